@@ -1,0 +1,10 @@
+warpset_header_family(core HEADERS ${WARPSET_CORE_HEADERS} LIBRARIES absl::statusor)
+
+add_subdirectory(base)
+add_subdirectory(memory)
+add_subdirectory(ops)
+add_subdirectory(plan)
+add_subdirectory(cpu)
+if(WARPSET_CUDA)
+  add_subdirectory(cuda)
+endif()

@@ -1,0 +1,105 @@
+// The element types, and the one switch from a run-time DType to a C++ type.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+
+namespace warpset {
+
+// The numbers match warpset.v1.Dtype.
+enum class DType : uint8_t {
+  kBool = 1,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kUint8,
+  kUint16,
+  kUint32,
+  kUint64,
+  kFloat32,
+  kFloat64,
+};
+
+inline constexpr std::array kAllDTypes = {
+    DType::kBool,   DType::kInt8,   DType::kInt16,  DType::kInt32,   DType::kInt64,  DType::kUint8,
+    DType::kUint16, DType::kUint32, DType::kUint64, DType::kFloat32, DType::kFloat64};
+
+// NumPy's name, such as "uint64".
+std::string_view DTypeName(DType dtype);
+std::optional<DType> ParseDType(std::string_view name);
+
+constexpr bool IsSigned(DType dtype) { return dtype >= DType::kInt8 && dtype <= DType::kInt64; }
+constexpr bool IsUnsigned(DType dtype) { return dtype >= DType::kUint8 && dtype <= DType::kUint64; }
+constexpr bool IsInteger(DType dtype) { return IsSigned(dtype) || IsUnsigned(dtype); }
+constexpr bool IsFloat(DType dtype) { return dtype >= DType::kFloat32; }
+
+namespace internal {
+
+// Calls `visit(std::type_identity<T>{})` with the type that `dtype` stands for:
+//
+//   VisitDType(dtype, [&]<typename T>(std::type_identity<T>) { ... });
+template <typename Visitor>
+constexpr decltype(auto) VisitDType(DType dtype, Visitor&& visit) {
+  // clang-format off
+  switch (dtype) {
+    case DType::kBool:    return visit(std::type_identity<bool>{});
+    case DType::kInt8:    return visit(std::type_identity<int8_t>{});
+    case DType::kInt16:   return visit(std::type_identity<int16_t>{});
+    case DType::kInt32:   return visit(std::type_identity<int32_t>{});
+    case DType::kInt64:   return visit(std::type_identity<int64_t>{});
+    case DType::kUint8:   return visit(std::type_identity<uint8_t>{});
+    case DType::kUint16:  return visit(std::type_identity<uint16_t>{});
+    case DType::kUint32:  return visit(std::type_identity<uint32_t>{});
+    case DType::kUint64:  return visit(std::type_identity<uint64_t>{});
+    case DType::kFloat32: return visit(std::type_identity<float>{});
+    case DType::kFloat64: break;
+  }
+  // clang-format on
+  return visit(std::type_identity<double>{});
+}
+
+// The unsigned integer as wide as T.
+template <typename T>
+using BitsOf =
+    std::conditional_t<sizeof(T) == 1, uint8_t,
+                       std::conditional_t<sizeof(T) == 2, uint16_t,
+                                          std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>>;
+
+// As VisitDType, but with the unsigned integer of the dtype's width. Code that only moves
+// elements needs four instantiations, not eleven.
+template <typename Visitor>
+constexpr decltype(auto) VisitWidth(DType dtype, Visitor&& visit) {
+  return VisitDType(dtype, [&]<typename T>(std::type_identity<T>) -> decltype(auto) {
+    return visit(std::type_identity<BitsOf<T>>{});
+  });
+}
+
+}  // namespace internal
+
+constexpr int ByteWidth(DType dtype) {
+  return internal::VisitDType(dtype,
+                              []<typename T>(std::type_identity<T>) { return int{sizeof(T)}; });
+}
+
+// The C++ types that an array can hold.
+template <typename T>
+concept Element = std::is_arithmetic_v<T> && sizeof(T) <= 8;
+
+template <Element T>
+constexpr DType DTypeOf() {
+  if constexpr (std::is_same_v<std::remove_cv_t<T>, bool>) {
+    return DType::kBool;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return sizeof(T) == 4 ? DType::kFloat32 : DType::kFloat64;
+  } else {
+    constexpr DType kNarrowest = std::is_signed_v<T> ? DType::kInt8 : DType::kUint8;
+    constexpr int kDoublings = sizeof(T) == 8 ? 3 : sizeof(T) / 2;
+    return static_cast<DType>(static_cast<int>(kNarrowest) + kDoublings);
+  }
+}
+
+}  // namespace warpset

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "warpset/base/dtype.h"
+
+namespace warpset {
+
+// One number, kept exactly until its dtype is known.
+class Scalar {
+ public:
+  using Value = std::variant<int64_t, uint64_t, double>;
+
+  Scalar() = default;
+  template <Element T>
+  Scalar(T value) {  // NOLINT(google-explicit-constructor): stands in for a literal.
+    if constexpr (std::floating_point<T>) {
+      value_ = double{value};
+    } else if constexpr (std::is_signed_v<T>) {
+      value_ = int64_t{value};
+    } else {
+      value_ = uint64_t{value};
+    }
+  }
+
+  const Value& value() const { return value_; }
+
+  // The number as a T, if T holds it. A float type rounds, but doesn't overflow.
+  template <Element T>
+  std::optional<T> As() const {
+    return std::visit([](auto number) { return Convert<T>(number); }, value_);
+  }
+
+  // As<T>()'s bytes for the T of `dtype`, zero-extended.
+  std::optional<uint64_t> Bits(DType dtype) const;
+
+  std::string ToString() const;
+
+ private:
+  template <typename T, typename From>
+  static std::optional<T> Convert(From number) {
+    using Limits = std::numeric_limits<T>;
+    bool fits = false;
+    if constexpr (std::floating_point<T>) {
+      fits = std::isfinite(static_cast<T>(number)) || !std::isfinite(static_cast<double>(number));
+    } else if constexpr (std::floating_point<From>) {
+      fits = number == std::trunc(number) && number >= static_cast<double>(Limits::min()) &&
+             number < std::ldexp(1.0, Limits::digits);
+    } else {
+      fits = std::cmp_greater_equal(number, +Limits::min()) &&
+             std::cmp_less_equal(number, +Limits::max());
+    }
+    return fits ? std::optional(static_cast<T>(number)) : std::nullopt;
+  }
+
+  Value value_;
+};
+
+}  // namespace warpset

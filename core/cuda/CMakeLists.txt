@@ -1,0 +1,4 @@
+warpset_layer(cuda HEADERS core PUBLIC warpset::ops CUDA::cudart_static)
+target_compile_definitions(warpset_cuda INTERFACE $<BUILD_INTERFACE:WARPSET_CUDA>)
+# The toolkit's headers, which the C++ compiler doesn't find by itself.
+target_include_directories(warpset_cuda SYSTEM PUBLIC $<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>)

@@ -1,0 +1,24 @@
+// Includes nothing of CUDA's. Built only with WARPSET_CUDA.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "warpset/ops/backend.h"
+
+namespace warpset::internal {
+
+struct CudaOptions {
+  int device = 0;
+  // By default, 90% of the device memory that is free at the start.
+  std::optional<int64_t> memory_limit = {};
+  // Pinned host memory for transfers, allocated once.
+  int64_t staging_bytes = int64_t{256} << 20;
+  // False forces the path that cards before Hopper take.
+  bool bulk_copies = true;
+};
+
+// UNAVAILABLE, with the reason, where there is no usable GPU.
+absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend(const CudaOptions& options);
+
+}  // namespace warpset::internal

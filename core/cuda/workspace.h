@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <memory>
+
+#include "warpset/memory/buffer.h"
+
+namespace warpset::internal {
+
+// RESOURCE_EXHAUSTED for a failed allocation, and INTERNAL for any other error.
+absl::Status CudaStatus(cudaError_t error);
+
+#define WARPSET_RETURN_IF_CUDA_ERROR(...) \
+  WARPSET_RETURN_IF_ERROR(::warpset::internal::CudaStatus(__VA_ARGS__))
+
+// What a kernel's launcher needs besides its arguments: a stream, scratch memory, and a way to
+// get a few words back to the host. Used by one thread at a time, on the current device.
+class Workspace {
+ public:
+  static constexpr int kMailboxWords = 8;
+
+  // `scratch` must be ordered on `stream`, and both must outlive the workspace.
+  static absl::StatusOr<std::unique_ptr<Workspace>> Create(cudaStream_t stream, Allocator& scratch,
+                                                           bool allow_bulk_copies = true);
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  cudaStream_t stream() const { return stream_; }
+  int multiprocessors() const { return multiprocessors_; }
+  // Whether kernels may use Hopper's copy engine.
+  bool bulk_copies() const { return bulk_copies_; }
+
+  // It may be dropped as soon as the last kernel that uses it has been launched.
+  template <typename T>
+  absl::StatusOr<Buffer<T>> Scratch(int64_t size) {
+    return Buffer<T>::Allocate(scratch_, size);
+  }
+
+  // Pinned words that kernels write, with plain stores, and the host reads after Finish().
+  // That saves a copy for each count.
+  int64_t* mailbox() const { return mailbox_; }
+
+  // Reports a failed launch, or else waits for the stream.
+  absl::Status Finish() const;
+
+ private:
+  Workspace(cudaStream_t stream, Allocator& scratch) : stream_(stream), scratch_(scratch) {}
+
+  cudaStream_t stream_;
+  Allocator& scratch_;
+  int64_t* mailbox_ = nullptr;
+  int multiprocessors_ = 0;
+  bool bulk_copies_ = false;
+};
+
+}  // namespace warpset::internal

@@ -1,0 +1,1 @@
+warpset_layer(memory HEADERS core PUBLIC warpset::base absl::cord absl::synchronization)

@@ -1,0 +1,67 @@
+#include "warpset/memory/array.h"
+
+#include <atomic>
+#include <cstddef>
+
+#include "warpset/memory/buffer.h"
+
+namespace warpset::internal {
+namespace {
+
+constexpr unsigned kAscending = 1;
+constexpr unsigned kDescending = 2;
+constexpr unsigned kDistinct = 4;
+constexpr unsigned kExact = 8;
+
+}  // namespace
+
+struct Array::Storage {
+  Buffer<std::byte> buffer;
+};
+
+// Facts are only ever added, so racing readers see fewer of them but never a wrong one.
+struct Array::Knowledge {
+  std::atomic<unsigned> facts = 0;
+};
+
+absl::StatusOr<Array> Array::Allocate(Allocator& allocator, DType dtype, int64_t length) {
+  Array array;
+  array.dtype_ = dtype;
+  array.length_ = length;
+  array.storage_ = std::make_shared<Storage>();
+  array.knowledge_ = std::make_shared<Knowledge>();
+  WARPSET_ASSIGN_OR_RETURN(array.storage_->buffer,
+                           Buffer<std::byte>::Allocate(allocator, array.bytes()));
+  array.data_ = array.storage_->buffer.data();
+  return array;
+}
+
+int64_t Array::held_bytes() const { return storage_ ? storage_->buffer.bytes() : 0; }
+
+Array Array::Subarray(int64_t offset, int64_t length) const {
+  Array part = *this;
+  if (length == length_) return part;
+  part.data_ = static_cast<std::byte*>(data_) + offset * ByteWidth(dtype_);
+  part.length_ = length;
+  part.knowledge_ = std::make_shared<Knowledge>();
+  part.LearnOrder(order(), /*exact=*/false);
+  return part;
+}
+
+Order Array::order() const {
+  if (length_ < 2) return {.ascending = true, .descending = true, .distinct = true};
+  const unsigned facts = knowledge_->facts;
+  return {.ascending = (facts & kAscending) != 0,
+          .descending = (facts & kDescending) != 0,
+          .distinct = (facts & kDistinct) != 0};
+}
+
+bool Array::order_is_exact() const { return length_ < 2 || (knowledge_->facts & kExact) != 0; }
+
+void Array::LearnOrder(Order order, bool exact) const {
+  if (length_ < 2) return;
+  knowledge_->facts |= (order.ascending ? kAscending : 0) | (order.descending ? kDescending : 0) |
+                       (order.distinct ? kDistinct : 0) | (exact ? kExact : 0);
+}
+
+}  // namespace warpset::internal

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "warpset/base/array_view.h"
+#include "warpset/memory/allocator.h"
+
+namespace warpset::internal {
+
+// A shared handle on elements in a back end's memory, and on what is known of their order.
+// Whoever allocates an array writes it once; after that it is immutable, and safe to use
+// from any thread. The memory is freed with the last handle on any part of it.
+class Array {
+ public:
+  // No elements.
+  Array() = default;
+
+  static absl::StatusOr<Array> Allocate(Allocator& allocator, DType dtype, int64_t length);
+
+  DType dtype() const { return dtype_; }
+  int64_t length() const { return length_; }
+  int64_t bytes() const { return length_ * ByteWidth(dtype_); }
+  // The size of the allocation that this array keeps alive.
+  int64_t held_bytes() const;
+
+  ArrayView view() const { return {dtype_, data_, length_, order()}; }
+  MutableArrayView mutable_view() const { return {dtype_, data_, length_}; }
+
+  // Elements that lie inside this array, without a copy. They inherit its known order.
+  Array Subarray(int64_t offset, int64_t length) const;
+
+  // An array of fewer than two elements is ascending, descending and distinct.
+  Order order() const;
+  // Whether a false in order() means "not so".
+  bool order_is_exact() const;
+  // Adds to what is known, for every copy of this handle.
+  void LearnOrder(Order order, bool exact) const;
+
+ private:
+  struct Storage;
+  struct Knowledge;
+
+  std::shared_ptr<Storage> storage_;
+  std::shared_ptr<Knowledge> knowledge_;
+  void* data_ = nullptr;
+  int64_t length_ = 0;
+  DType dtype_ = DType::kBool;
+};
+
+}  // namespace warpset::internal

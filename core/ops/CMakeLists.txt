@@ -1,0 +1,1 @@
+warpset_layer(ops HEADERS core PUBLIC warpset::memory)

@@ -1,0 +1,92 @@
+// What a back end offers. Nothing above this interface knows which one it has.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/cord.h"
+#include "warpset/memory/array.h"
+#include "warpset/memory/budget.h"
+#include "warpset/ops/op.h"
+#include "warpset/ops/order_report.h"
+
+namespace warpset::internal {
+
+// One request's lane on a back end: a CUDA stream, or a share of the CPU's threads. Used by
+// one thread at a time, which any call may block. Different streams run concurrently.
+//
+// Run(), CheckOrder() and Read() have finished when they return, failed or not, so a result
+// is ready for any stream, and an input may be dropped.
+class Stream {
+ public:
+  // The most that one Read() returns.
+  static constexpr int64_t kMaxReadBytes = int64_t{2} << 20;
+
+  Stream() = default;
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  virtual ~Stream() = default;
+
+  // Charges the back end's budget, and lives as long as the back end. Its memory is ready for
+  // this stream at once, and for others after this stream's next Synchronize().
+  virtual Allocator& allocator() = 0;
+
+  // Runs an operation that InferResults() has accepted, and gives its results' length.
+  // `outputs` have the inferred dtypes and room for the results; nothing past that length is
+  // written. Where the length depends on the data, `outputs` may be empty, to count only.
+  // Scratch comes from allocator().
+  virtual absl::StatusOr<int64_t> Run(const Op& op, Inputs inputs, Outputs outputs) = 0;
+
+  virtual absl::StatusOr<OrderReport> CheckOrder(const ArrayView& keys) = 0;
+
+  // Starts to copy `bytes` into a new array, in which they must fit; a non-zero bool becomes 1.
+  // `bytes` may be dropped on return, but `target` must be kept until Synchronize() or Run()
+  // returns. Streams may write disjoint ranges of one array at once.
+  virtual absl::Status Write(const Array& target, int64_t byte_offset, const absl::Cord& bytes) = 0;
+
+  // A range that lies inside `source`. The Cord may borrow the array or a staging buffer until
+  // it is dropped, which must happen before the back end is. Never waits for another stream's
+  // buffers.
+  virtual absl::StatusOr<absl::Cord> Read(const Array& source, int64_t byte_offset,
+                                          int64_t byte_count) = 0;
+
+  virtual absl::Status Synchronize() = 0;
+};
+
+// Dropping a lease synchronizes the stream and returns it to its back end.
+using StreamLease = std::unique_ptr<Stream, std::function<void(Stream*)>>;
+
+// Small requests are urgent: their kernels start ahead of waiting bulk work.
+enum class Priority : uint8_t { kBulk, kUrgent };
+
+// Thread-safe. It must outlive its streams' leases and every array allocated from them.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  // "cuda" or "cpu".
+  virtual std::string_view name() const = 0;
+  // The card, or a description of the CPU.
+  virtual std::string device() const = 0;
+
+  virtual const Budget& budget() const = 0;
+  // Bytes held from the device or the system, in use or not.
+  virtual int64_t reserved_bytes() const = 0;
+
+  // Never waits, and is cheap once warm: streams are reused.
+  virtual absl::StatusOr<StreamLease> AcquireStream(Priority priority) = 0;
+
+  // An upper estimate of the scratch that Run() takes, beyond its inputs and outputs.
+  virtual int64_t ScratchBytes(const Op& op, InputTypes inputs) const = 0;
+
+  // Not OK, for good, once the device has faulted and can run nothing more. Cheap.
+  virtual absl::Status Health() const = 0;
+};
+
+}  // namespace warpset::internal

@@ -1,0 +1,44 @@
+// What each operation declares about itself, so that a plan can be checked and its memory
+// bounded before it runs. Beside every operation's struct stand:
+//
+//   Name(op)                a fixed word for errors, timings and metrics
+//   Infer(op, inputs)       validates, and gives the results' types
+//
+// All results of one operation have the same length.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "warpset/base/array_view.h"
+
+namespace warpset::internal {
+
+// Bounds on a length. They differ while a plan is checked, where it depends on the data.
+struct Extent {
+  int64_t min = 0;
+  int64_t max = 0;
+
+  static constexpr Extent Exactly(int64_t length) { return {length, length}; }
+  bool exact() const { return min == max; }
+};
+
+struct ArrayType {
+  DType dtype = DType::kBool;
+  Extent length;
+  Order order = {};
+};
+
+inline ArrayType TypeOf(const ArrayView& view) {
+  return {view.dtype, Extent::Exactly(view.length), view.order};
+}
+
+using InputTypes = std::span<const ArrayType>;
+
+// Infer() fails only on what is certainly wrong, with a message that names the argument. It
+// is asked again with exact lengths before the operation runs.
+using ResultTypes = absl::StatusOr<std::vector<ArrayType>>;
+
+}  // namespace warpset::internal

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "warpset/ops/signature.h"
+
+namespace warpset::internal {
+
+// Inputs: the key columns, most significant first, then columns to carry.
+// Results: all of them, reordered. Stable in both directions.
+struct Sort {
+  int key_columns = 1;
+  bool descending = false;
+};
+
+inline std::string_view Name(const Sort&) { return "sort"; }
+ResultTypes Infer(const Sort& op, InputTypes inputs);
+
+}  // namespace warpset::internal

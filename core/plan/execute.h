@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/time/time.h"
+#include "warpset/ops/backend.h"
+#include "warpset/plan/plan.h"
+
+namespace warpset::internal {
+
+struct PlanOutcome {
+  struct Output {
+    DType dtype = DType::kBool;
+    int64_t length = 0;
+    // Empty for an output that is only counted.
+    Array array;
+  };
+
+  struct StepReport {
+    int step = 0;
+    // OpName(): a literal, safe as a metric's label.
+    std::string_view operation;
+    int64_t input_elements = 0;
+    absl::Duration duration;
+  };
+
+  std::vector<Output> outputs;
+  // The steps that an output depends on, in order.
+  std::vector<StepReport> steps;
+};
+
+// Runs a plan that CheckPlan() has accepted. Each temporary, and each source that the caller
+// keeps no handle on, is freed at its last use. `proceed` is asked before every step, and an
+// error from it ends the run. On return, failed or not, the stream is idle.
+absl::StatusOr<PlanOutcome> ExecutePlan(const Plan& plan, std::vector<Array> sources,
+                                        Stream& stream, absl::FunctionRef<absl::Status()> proceed);
+
+}  // namespace warpset::internal

@@ -1,0 +1,36 @@
+name: warpset
+channels:
+  - conda-forge
+dependencies:
+  - libgrpc=1.83
+  - libprotobuf=7.35
+  - libabseil=20260526
+  - prometheus-cpp=1.3
+  - tbb-devel=2023.1
+  - libhwy=1.4
+  - cli11=2.7
+  - gtest=1.17
+  - gmock=1.17
+  - gxx_linux-64=14
+  - cuda-version=13.0
+  - cuda-nvcc=13.0
+  - cuda-cudart-static=13.0
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  - clang-tools=22.1
+  - buf=1.66
+  - grpcurl=1.9
+  - python=3.12
+  - pip
+  - pip:
+      - numpy==2.5.5
+      - grpcio==1.86.1
+      - protobuf==7.37.1
+      - pandas==3.1.2
+      - pyarrow==27.0.0
+      - matplotlib==3.11.2
+      - hypothesis==6.177.3
+      - pytest==9.2.0
+      - ruff==0.17.8
+      - mypy==2.5.0

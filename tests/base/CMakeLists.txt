@@ -1,0 +1,1 @@
+warpset_test(base core warpset::base)
