@@ -1,1 +1,1 @@
-warpset_layer(ops HEADERS core PUBLIC warpset::memory)
+warpset_layer(ops HEADERS core PUBLIC warpset::memory PRIVATE absl::int128)
