@@ -16,6 +16,8 @@ struct Plan {
     static Value Source(int index) { return {kNoStep, index}; }
     static Value Result(int step, int index = 0) { return {step, index}; }
 
+    bool is_source() const { return step == kNoStep; }
+
     int step = kNoStep;
     int index = 0;
   };

@@ -1,0 +1,106 @@
+#include "warpset/plan/run_step.h"
+
+#include <array>
+#include <span>
+#include <utility>
+#include <variant>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/numeric/int128.h"
+#include "warpset/base/status.h"
+#include "warpset/plan/op_traits.h"
+#include "warpset/plan/ordering.h"
+
+namespace warpset::internal {
+namespace {
+
+// Room for the worst case saves a pass over the inputs. Past this size, it would take too much
+// from other requests.
+constexpr int64_t kMostSpeculativeBytes = int64_t{8} << 30;
+
+template <typename T>
+using PerColumn = absl::InlinedVector<T, 4>;
+
+// Runs the operation into new arrays with room for `capacity` elements.
+absl::StatusOr<std::vector<Array>> RunWithRoom(const Op& op, Inputs inputs, InputTypes results,
+                                               int64_t capacity, Stream& stream) {
+  std::vector<Array> arrays;
+  arrays.reserve(results.size());
+  PerColumn<MutableArrayView> outputs;
+  for (const ArrayType& result : results) {
+    WARPSET_ASSIGN_OR_RETURN(arrays.emplace_back(),
+                             Array::Allocate(stream.allocator(), result.dtype, capacity));
+    outputs.push_back(arrays.back().mutable_view());
+  }
+  if (capacity == 0) return arrays;
+
+  WARPSET_ASSIGN_OR_RETURN(const int64_t length, stream.Run(op, inputs, outputs));
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    arrays[i] = arrays[i].Subarray(0, length);
+    arrays[i].LearnOrder(results[i].order, /*exact=*/false);
+  }
+  return arrays;
+}
+
+bool WorstCaseIsHuge(InputTypes results) {
+  absl::int128 bytes = 0;
+  for (const ArrayType& result : results) bytes += result.length.max * ByteWidth(result.dtype);
+  return bytes > kMostSpeculativeBytes;
+}
+
+absl::StatusOr<std::vector<Array>> Compute(const Op& op, Inputs inputs, InputTypes results,
+                                           Stream& stream) {
+  const Extent length = results[0].length;
+  if (length.exact() || !WorstCaseIsHuge(results)) {
+    absl::StatusOr<std::vector<Array>> arrays =
+        RunWithRoom(op, inputs, results, length.max, stream);
+    if (length.exact() || !absl::IsResourceExhausted(arrays.status())) return arrays;
+  }
+  WARPSET_ASSIGN_OR_RETURN(const int64_t count, stream.Run(op, inputs, {}));
+  return RunWithRoom(op, inputs, results, count, stream);
+}
+
+std::vector<Array> Share(const Op& op, std::vector<Array> inputs) {
+  if (const auto* slice = std::get_if<Slice>(&op)) {
+    const Slice::Span span = slice->Resolve(inputs[0].length());
+    inputs[0] = inputs[0].Subarray(span.first, span.count);
+  }
+  return inputs;
+}
+
+}  // namespace
+
+absl::StatusOr<StepResults> RunStep(const Op& op, std::vector<Array> inputs, bool only_counted,
+                                    Stream& stream) {
+  WARPSET_RETURN_IF_ERROR(PrepareOrder(op, inputs, stream));
+  PerColumn<ArrayView> views;
+  PerColumn<ArrayType> types;
+  for (const Array& input : inputs) types.push_back(TypeOf(views.emplace_back(input.view())));
+
+  StepResults results;
+  WARPSET_ASSIGN_OR_RETURN(results.types, InferResults(op, types));
+  results.shared = SharesInputs(op, types);
+  const Extent bounds = results.types[0].length;
+  int64_t length = bounds.max;
+  if (results.shared) {
+    results.arrays = Share(op, std::move(inputs));
+  } else if (only_counted && !bounds.exact()) {
+    WARPSET_ASSIGN_OR_RETURN(length, stream.Run(op, views, {}));
+  } else if (!only_counted || CanRefuseElements(op)) {
+    WARPSET_ASSIGN_OR_RETURN(results.arrays, Compute(op, views, results.types, stream));
+    length = results.arrays[0].length();
+  }
+  for (ArrayType& type : results.types) type.length = Extent::Exactly(length);
+  return results;
+}
+
+absl::StatusOr<Array> CopyArray(const Array& array, Stream& stream) {
+  const ArrayView view = array.view();
+  WARPSET_ASSIGN_OR_RETURN(
+      std::vector<Array> copies,
+      RunWithRoom(Slice{}, std::array{view}, std::array{TypeOf(view)}, view.length, stream));
+  if (array.order_is_exact()) copies[0].LearnOrder(array.order(), /*exact=*/true);
+  return std::move(copies[0]);
+}
+
+}  // namespace warpset::internal
