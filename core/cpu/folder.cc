@@ -1,0 +1,106 @@
+#include "warpset/cpu/folder.h"
+
+#include <bit>
+#include <functional>
+#include <type_traits>
+
+#include "warpset/cpu/columns.h"
+
+namespace warpset::internal::cpu {
+namespace {
+
+struct KeepLeft {
+  template <typename T>
+  T operator()(T left, T /*right*/) const {
+    return left;
+  }
+};
+
+struct KeepRight {
+  template <typename T>
+  T operator()(T /*left*/, T right) const {
+    return right;
+  }
+};
+
+// What a result is made of: the folded values, that divided by their number, or their number.
+enum class Outcome : uint8_t { kTotal, kMean, kCount };
+
+template <typename Value, typename Accumulator, typename Result, typename Operator,
+          Outcome kOutcome>
+class TypedFolder final : public Folder {
+ public:
+  Partial Fold(const ArrayView& values, int64_t count) const override {
+    return Pack(Accumulate(values.as<Value>(), count));
+  }
+
+  Partial Combine(Partial left, Partial right) const override {
+    return Pack(Operator{}(Unpack(left), Unpack(right)));
+  }
+
+  void Finish(Partial partial, int64_t count, const MutableArrayView& target) const override {
+    *target.as<Result>() = ResultOf(Unpack(partial), count);
+  }
+
+  void FoldRuns(const ArrayView& values, Picks heads,
+                const MutableArrayView& target) const override {
+    const auto* const first = values.as<Value>();
+    auto* const results = target.as<Result>();
+    for (size_t run = 0; run + 1 < heads.size(); ++run) {
+      const int64_t count = heads[run + 1] - heads[run];
+      results[run] = ResultOf(Accumulate(first + heads[run], count), count);
+    }
+  }
+
+ private:
+  static Partial Pack(Accumulator total) { return std::bit_cast<BitsOf<Accumulator>>(total); }
+  static Accumulator Unpack(Partial partial) {
+    return std::bit_cast<Accumulator>(static_cast<BitsOf<Accumulator>>(partial));
+  }
+
+  static Accumulator Accumulate(const Value* values, int64_t count) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number.
+    auto total = static_cast<Accumulator>(values[0]);
+    for (int64_t i = 1; i < count; ++i)
+      total = Operator{}(total, static_cast<Accumulator>(values[i]));
+    return total;
+  }
+
+  static Result ResultOf(Accumulator total, int64_t count) {
+    if constexpr (kOutcome == Outcome::kMean) return static_cast<Result>(total / count);
+    if constexpr (kOutcome == Outcome::kCount) return count;
+    return static_cast<Result>(total);
+  }
+};
+
+template <typename Value, typename Operator, typename Accumulator = Value, typename Result = Value,
+          Outcome kOutcome = Outcome::kTotal>
+constexpr TypedFolder<Value, Accumulator, Result, Operator, kOutcome> kFolder;
+
+}  // namespace
+
+const Folder& Folder::For(Reducer reducer, DType dtype) {
+  return VisitNumber(dtype, [reducer]<typename T>(std::type_identity<T>) -> const Folder& {
+    using Bits = BitsOf<T>;
+    using Total = std::conditional_t<std::is_floating_point_v<T>, T, uint64_t>;
+    using Mean = std::conditional_t<std::is_same_v<T, float>, float, double>;
+    // clang-format off
+    switch (reducer) {
+      case Reducer::kSum:   return kFolder<T, std::plus<>, Widened<T>, Total>;
+      case Reducer::kProd:  return kFolder<T, std::multiplies<>, Widened<T>, Total>;
+      case Reducer::kMean:  return kFolder<T, std::plus<>, double, Mean, Outcome::kMean>;
+      case Reducer::kMin:   return kFolder<T, Minimum>;
+      case Reducer::kMax:   return kFolder<T, Maximum>;
+      case Reducer::kFirst: return kFolder<Bits, KeepLeft>;
+      case Reducer::kLast:  return kFolder<Bits, KeepRight>;
+      case Reducer::kAnd:   return kFolder<Bits, std::bit_and<>>;
+      case Reducer::kOr:    return kFolder<Bits, std::bit_or<>>;
+      case Reducer::kXor:   return kFolder<Bits, std::bit_xor<>>;
+      case Reducer::kCount: break;
+    }
+    // clang-format on
+    return kFolder<uint8_t, KeepLeft, uint8_t, int64_t, Outcome::kCount>;
+  });
+}
+
+}  // namespace warpset::internal::cpu
