@@ -1,0 +1,3 @@
+if(WARPSET_CUDA)
+  add_subdirectory(kernels)
+endif()
