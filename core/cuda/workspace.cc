@@ -24,6 +24,8 @@ absl::StatusOr<std::unique_ptr<Workspace>> Workspace::Create(cudaStream_t stream
       cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device));
   WARPSET_RETURN_IF_CUDA_ERROR(
       cudaDeviceGetAttribute(&workspace->multiprocessors_, cudaDevAttrMultiProcessorCount, device));
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaDeviceGetAttribute(
+      &workspace->max_shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
   workspace->bulk_copies_ = allow_bulk_copies && major >= 9;
 
   void* mailbox = nullptr;

@@ -30,6 +30,8 @@ class Workspace {
 
   cudaStream_t stream() const { return stream_; }
   int multiprocessors() const { return multiprocessors_; }
+  // The most shared memory that a block can ask for.
+  int max_shared_bytes() const { return max_shared_bytes_; }
   // Whether kernels may use Hopper's copy engine.
   bool bulk_copies() const { return bulk_copies_; }
 
@@ -53,6 +55,7 @@ class Workspace {
   Allocator& scratch_;
   int64_t* mailbox_ = nullptr;
   int multiprocessors_ = 0;
+  int max_shared_bytes_ = 0;
   bool bulk_copies_ = false;
 };
 
