@@ -1,0 +1,64 @@
+#include "warpset/server/call.h"
+
+#include "absl/strings/str_cat.h"
+
+namespace warpset::internal::server {
+
+Call::Call(grpc::CallbackServerContext& context, absl::Duration idle_timeout)
+    : context_(context), idle_timeout_(idle_timeout) {}
+
+absl::Status Call::Proceed() {
+  if (context_.IsCancelled()) return CancelledError();
+  const absl::MutexLock lock(mutex_);
+  return interruption_;
+}
+
+void Call::Interrupt(absl::Status reason) {
+  const absl::MutexLock lock(mutex_);
+  interruption_.Update(std::move(reason));
+}
+
+void Call::Set(Flight& flight, Flight state) {
+  const absl::MutexLock lock(mutex_);
+  flight = state;
+}
+
+Call::Flight Call::Get(const Flight& flight) {
+  const absl::MutexLock lock(mutex_);
+  return flight;
+}
+
+absl::StatusOr<Call::Flight> Call::Await(const Flight& flight) {
+  const auto over = [&] { return flight != Flight::kPending || !interruption_.ok(); };
+  {
+    const absl::MutexLock lock(mutex_);
+    while (!over()) {
+      const absl::Duration left = idle_timeout_ - absl::FromChrono(Clock::now() - renewed_->load());
+      if (left <= absl::ZeroDuration()) {
+        return absl::DeadlineExceededError(
+            absl::StrCat("no bytes moved for ", absl::FormatDuration(idle_timeout_),
+                         "; keep sending or reading, or raise --idle-timeout"));
+      }
+      mutex_.AwaitWithTimeout(absl::Condition(&over), left);
+    }
+  }
+  // A cancelled call's read fails just as one after a half-close does.
+  WARPSET_RETURN_IF_ERROR(Proceed());
+  return Get(flight);
+}
+
+bool Call::Settles(const Flight& flight, absl::Duration timeout) {
+  const auto settled = [&] { return flight != Flight::kPending; };
+  const absl::MutexLock lock(mutex_);
+  return mutex_.AwaitWithTimeout(absl::Condition(&settled), timeout);
+}
+
+absl::Status Call::CancelledError() const {
+  // The client's timer starts first, so its cancel arrives just short of the server's deadline.
+  constexpr auto kHeadStart = std::chrono::milliseconds(20);
+  return std::chrono::system_clock::now() + kHeadStart >= context_.deadline()
+             ? absl::DeadlineExceededError("the call passed its deadline")
+             : absl::CancelledError("the call was cancelled, or its connection dropped");
+}
+
+}  // namespace warpset::internal::server

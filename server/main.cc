@@ -1,0 +1,194 @@
+#include <malloc.h>
+#include <pthread.h>
+
+#include <csignal>
+#include <cstdint>
+#include <cstdlib>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "CLI/CLI.hpp"
+#include "absl/log/globals.h"
+#include "absl/log/initialize.h"
+#include "absl/log/log.h"
+#include "absl/strings/numbers.h"
+#include "absl/time/clock.h"
+#include "warpset/base/byte_size.h"
+#include "warpset/cpu/cpu_backend.h"
+#include "warpset/server/server.h"
+#ifdef WARPSET_CUDA
+#include "warpset/cuda/cuda_backend.h"
+#endif
+
+namespace warpset::internal::server {
+namespace {
+
+struct Flags {
+  ServerOptions server;
+  std::string backend = "auto";
+  int device = 0;
+  std::optional<int64_t> memory_limit;
+};
+
+// CLI11 passes over a variable that fails a validator, so values are checked as they are stored.
+template <typename Store>
+CLI::Option* AddChecked(CLI::App& app, const std::string& flag, const std::string& help,
+                        const std::string& expected, Store store) {
+  return app.add_option_function<std::string>(
+      flag,
+      [=](const std::string& text) {
+        if (!store(text)) throw CLI::ValidationError(flag, "\"" + text + "\" is not " + expected);
+      },
+      help);
+}
+
+CLI::Option* AddSize(CLI::App& app, const std::string& flag, std::optional<int64_t>& size,
+                     const std::string& help) {
+  const auto store = [&size](std::string text) {
+    const CLI::AsSizeValue to_bytes(/*kb_is_1000=*/true);
+    return to_bytes(text).empty() && absl::SimpleAtoi(text, &size.emplace()) && *size > 0;
+  };
+  return AddChecked(app, flag, help, "a positive whole size, such as 512MiB or 40GB", store)
+      ->type_name("SIZE");
+}
+
+CLI::Option* AddDuration(CLI::App& app, const std::string& flag, absl::Duration& duration,
+                         const std::string& help) {
+  const auto store = [&duration](const std::string& text) {
+    return (absl::ParseDuration(text, &duration) || absl::ParseDuration(text + "s", &duration)) &&
+           duration > absl::ZeroDuration() && duration != absl::InfiniteDuration();
+  };
+  return AddChecked(app, flag, help, "a positive duration, such as 30s or 5m", store)
+      ->type_name("DURATION")
+      ->default_str(absl::FormatDuration(duration));
+}
+
+// Kubernetes sets WARPSET_PORT* and WARPSET_SERVICE_* for a Service named warpset, and the same
+// under WARPSET_METRICS_ for one named warpset-metrics. No variable here may be named so.
+void DefineFlags(CLI::App& app, Flags& flags) {
+  ServerOptions& server = flags.server;
+  app.set_version_flag("--version", "warpset-server " WARPSET_VERSION);
+  app.add_option("--listen", server.listen, "HOST:PORT or unix:PATH; port 0 picks one")
+      ->type_name("ADDRESS")
+      ->capture_default_str()
+      ->envname("WARPSET_LISTEN");
+  app.add_option("--metrics-listen", server.metrics_listen, "HOST:PORT for /metrics")
+      ->type_name("ADDRESS")
+      ->capture_default_str()
+      ->envname("WARPSET_METRICS_LISTEN");
+  AddChecked(app, "--backend", "auto takes the GPU if there is one", "auto, cuda or cpu",
+             [&flags](const std::string& name) {
+               flags.backend = name;
+               return name == "auto" || name == "cuda" || name == "cpu";
+             })
+      ->type_name("auto|cuda|cpu")
+      ->default_str(flags.backend)
+      ->envname("WARPSET_BACKEND");
+  app.add_option("--device", flags.device, "Which GPU")
+      ->capture_default_str()
+      ->envname("WARPSET_DEVICE");
+  AddSize(app, "--memory-limit", flags.memory_limit,
+          "For arrays and queries together; by default 90% of the GPU's free memory, or half of "
+          "the host's")
+      ->envname("WARPSET_MEMORY_LIMIT");
+  AddSize(app, "--resident-limit", server.resident_limit,
+          "For stored arrays; by default 75% of the memory limit")
+      ->envname("WARPSET_RESIDENT_LIMIT");
+  app.add_flag("--stateless", server.stateless, "Refuse to store arrays")
+      ->envname("WARPSET_STATELESS");
+  AddDuration(app, "--idle-timeout", server.limits.idle_timeout,
+              "How long a stream may go with no bytes moving")
+      ->envname("WARPSET_IDLE_TIMEOUT");
+  AddDuration(app, "--drain-timeout", server.drain_timeout,
+              "How long open calls get to finish after SIGTERM")
+      ->envname("WARPSET_DRAIN_TIMEOUT");
+}
+
+// gRPC allocates and frees a buffer for every read. By default glibc hands each back to the
+// kernel and faults it in again, which costs a third of the bandwidth. Few arenas keep what is
+// retained instead near what is in use.
+void TuneMalloc() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_TOP_PAD, 64 << 20);
+  mallopt(M_ARENA_MAX, 16);
+}
+
+absl::StatusOr<std::unique_ptr<Backend>> OpenCuda([[maybe_unused]] const Flags& flags) {
+#ifdef WARPSET_CUDA
+  return CreateCudaBackend({.device = flags.device, .memory_limit = flags.memory_limit});
+#else
+  return absl::UnavailableError("this server was built without CUDA");
+#endif
+}
+
+absl::StatusOr<std::unique_ptr<Backend>> OpenBackend(const Flags& flags) {
+  if (flags.backend != "cpu") {
+    absl::StatusOr<std::unique_ptr<Backend>> cuda = OpenCuda(flags);
+    if (flags.backend == "cuda" || !absl::IsUnavailable(cuda.status())) return cuda;
+    LOG(INFO) << "taking the CPU back end, as there is no usable GPU: " << cuda.status().message();
+  }
+  return CreateCpuBackend({.memory_limit = flags.memory_limit});
+}
+
+// Ends the process without unwinding: freeing every array would only delay a restart.
+[[noreturn]] void Exit(const absl::Status& status) {
+  if (!status.ok()) LOG(ERROR) << status.message();
+  std::quick_exit(status.ok() ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+[[noreturn]] void Serve(const Flags& flags) {
+  // Before any thread starts, so that they all inherit the mask.
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  sigaddset(&stop_signals, SIGTERM);
+  sigaddset(&stop_signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+
+  const absl::StatusOr<std::unique_ptr<Backend>> opened = OpenBackend(flags);
+  if (!opened.ok()) Exit(opened.status());
+  Backend& backend = **opened;
+  const absl::StatusOr<std::unique_ptr<Server>> started = Server::Start(backend, flags.server);
+  if (!started.ok()) Exit(started.status());
+  Server& server = **started;
+
+  LOG(INFO) << "warpset-server " WARPSET_VERSION " runs the " << backend.name() << " back end on "
+            << backend.device() << ", with a memory limit of "
+            << FormatBytes(backend.budget().limit());
+  std::cout << "warpset-server listening on " << server.address() << ", metrics on "
+            << (server.metrics_address().empty() ? "none" : server.metrics_address()) << '\n'
+            << std::flush;
+
+  std::thread([&] {
+    int signal = 0;
+    sigwait(&stop_signals, &signal);
+    server.Stop();
+    // A step can't be cancelled, so it may outlast the drain. A second signal ends the wait.
+    const timespec timeout = absl::ToTimespec(flags.server.drain_timeout);
+    sigtimedwait(&stop_signals, nullptr, &timeout);
+    LOG(WARNING) << "exiting with calls still running";
+    Exit(backend.Health());
+  }).detach();
+  Exit(server.Wait());
+}
+
+}  // namespace
+}  // namespace warpset::internal::server
+
+int main(int argc, char** argv) {
+  namespace server = warpset::internal::server;
+  server::TuneMalloc();
+  absl::InitializeLog();
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
+
+  CLI::App app("Serves set algebra, keyed reductions and filters on arrays, over gRPC.",
+               "warpset-server");
+  server::Flags flags;
+  server::DefineFlags(app, flags);
+  CLI11_PARSE(app, argc, argv);
+  server::Serve(flags);
+}

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/time/time.h"
+
+namespace warpset::internal::server {
+
+// What a server refuses to go past. The first group is reported as warpset.v1.Limits.
+struct ServerLimits {
+  int64_t message_bytes = int64_t{16} << 20;
+  int64_t chunk_bytes = int64_t{4} << 20;
+  int64_t unary_result_bytes = int64_t{3} << 20;
+  // Also bounds a plan's inputs.
+  int plan_steps = 65'536;
+  int plan_outputs = 4'096;
+  int arrays = 100'000;
+  // Each of these two holds for small and for bulk requests separately.
+  int concurrent_requests = 256;
+  int queued_requests = 1'024;
+  absl::Duration idle_timeout = absl::Seconds(60);
+
+  // Calls of every kind, waiting or not.
+  int open_calls = 4'096;
+  // The separate stretches that one call's inputs may be in while they arrive.
+  int upload_pieces = 131'072;
+};
+
+struct ServerOptions {
+  // HOST:PORT, where port 0 picks one, or unix:PATH.
+  std::string listen = "127.0.0.1:50051";
+  // HOST:PORT, or empty to serve no metrics.
+  std::string metrics_listen = "127.0.0.1:9464";
+  // By default, three quarters of the back end's memory limit.
+  std::optional<int64_t> resident_limit = {};
+  bool stateless = false;
+  absl::Duration drain_timeout = absl::Seconds(25);
+  ServerLimits limits = {};
+};
+
+}  // namespace warpset::internal::server

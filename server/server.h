@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "warpset/ops/backend.h"
+#include "warpset/server/options.h"
+
+namespace warpset::internal::server {
+
+// ArrayService, health, reflection and metrics over one back end, which must outlive it.
+class Server {
+ public:
+  // On success it is already serving.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(Backend& backend, ServerOptions options);
+  // Cancels the calls that are still open, and waits for them.
+  ~Server();
+
+  // With the ports that were picked. The second is empty if no metrics are served.
+  const std::string& address() const;
+  const std::string& metrics_address() const;
+
+  // Blocks until Stop(), or until the back end faults, which is the error. Then it turns health
+  // to NOT_SERVING, lets open calls finish within the drain timeout, and cancels the rest.
+  absl::Status Wait();
+  // For any thread, once.
+  void Stop();
+
+ private:
+  struct Parts;
+
+  explicit Server(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace warpset::internal::server

@@ -1,0 +1,184 @@
+// The only file that sees gRPC's reactors.
+#include "warpset/server/service.h"
+
+#include <atomic>
+#include <string>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "warpset/server/errors.h"
+#include "warpset/server/handlers.h"
+#include "warpset/v1/service.grpc.pb.h"
+
+namespace warpset::internal::server {
+namespace {
+
+using Context = grpc::CallbackServerContext;
+
+// A StreamingCall on any of gRPC's three streaming reactors. It deletes itself once finished.
+template <typename Reactor, typename Request, typename Response>
+class StreamingReactor final : public Reactor, public StreamingCall<Request, Response> {
+ public:
+  using StreamingCall<Request, Response>::StreamingCall;
+
+  void Conclude(grpc::Status status) {
+    this->AbandonStalledWrite();
+    this->Finish(std::move(status));
+  }
+
+  void SendHeaders() override { this->StartSendInitialMetadata(); }
+
+ private:
+  void BeginRead(Request& message) override {
+    if constexpr (requires { this->StartRead(&message); }) this->StartRead(&message);
+  }
+  void BeginWrite(const Response& message) override {
+    if constexpr (requires { this->StartWrite(&message); }) this->StartWrite(&message);
+  }
+
+  // NOLINTBEGIN(modernize-use-override): a reactor that goes one way has only one of the two.
+  void OnReadDone(bool ok) { this->EndRead(ok); }
+  void OnWriteDone(bool ok) { this->EndWrite(ok); }
+  // NOLINTEND(modernize-use-override)
+  void OnCancel() override { this->Interrupt(this->CancelledError()); }
+  void OnDone() override { delete this; }
+};
+
+absl::LogSeverity SeverityOf(absl::StatusCode code) {
+  switch (code) {
+    case absl::StatusCode::kInternal:
+    case absl::StatusCode::kUnknown:
+    case absl::StatusCode::kDataLoss:
+      return absl::LogSeverity::kError;
+    case absl::StatusCode::kResourceExhausted:
+    case absl::StatusCode::kUnavailable:
+      return absl::LogSeverity::kWarning;
+    default:
+      return absl::LogSeverity::kInfo;
+  }
+}
+
+class ArrayService final : public v1::ArrayService::CallbackService {
+ public:
+  explicit ArrayService(ServerState& state) : state_(state) {}
+
+  grpc::ServerUnaryReactor* Run(Context* context, const v1::RunRequest* request,
+                                v1::RunResponse* response) override {
+    return Unary(Method::kRun, HandleRun, context, request, response);
+  }
+
+  grpc::ServerBidiReactor<v1::RunStreamRequest, v1::RunStreamResponse>* RunStream(
+      Context* context) override {
+    return Streaming<grpc::ServerBidiReactor<v1::RunStreamRequest, v1::RunStreamResponse>,
+                     v1::RunStreamRequest, v1::RunStreamResponse>(
+        Method::kRunStream, context,
+        [this](RunStreamCall& call) { return HandleRunStream(state_, call); });
+  }
+
+  grpc::ServerReadReactor<v1::WriteRangeRequest>* WriteRange(
+      Context* context, v1::WriteRangeResponse* response) override {
+    return Streaming<grpc::ServerReadReactor<v1::WriteRangeRequest>, v1::WriteRangeRequest,
+                     v1::WriteRangeResponse>(
+        Method::kWriteRange, context,
+        [=, this](WriteRangeCall& call) { return HandleWriteRange(state_, call, *response); });
+  }
+
+  grpc::ServerWriteReactor<v1::ReadRangeResponse>* ReadRange(
+      Context* context, const v1::ReadRangeRequest* request) override {
+    return Streaming<grpc::ServerWriteReactor<v1::ReadRangeResponse>, v1::ReadRangeRequest,
+                     v1::ReadRangeResponse>(
+        Method::kReadRange, context,
+        [=, this](ReadRangeCall& call) { return HandleReadRange(state_, call, *request); });
+  }
+
+  grpc::ServerUnaryReactor* DescribeArray(Context* context, const v1::DescribeArrayRequest* request,
+                                          v1::DescribeArrayResponse* response) override {
+    return Unary(Method::kDescribeArray, HandleDescribeArray, context, request, response);
+  }
+
+  grpc::ServerUnaryReactor* ListArrays(Context* context, const v1::ListArraysRequest* request,
+                                       v1::ListArraysResponse* response) override {
+    return Unary(Method::kListArrays, HandleListArrays, context, request, response);
+  }
+
+  grpc::ServerUnaryReactor* DeleteArray(Context* context, const v1::DeleteArrayRequest* request,
+                                        v1::DeleteArrayResponse* response) override {
+    return Unary(Method::kDeleteArray, HandleDeleteArray, context, request, response);
+  }
+
+  grpc::ServerUnaryReactor* GetServerInfo(Context* context, const v1::GetServerInfoRequest* request,
+                                          v1::GetServerInfoResponse* response) override {
+    return Unary(Method::kGetServerInfo, HandleGetServerInfo, context, request, response);
+  }
+
+ private:
+  // gRPC's own reactor saves an allocation and, at the end, a change of thread.
+  template <typename Handler, typename Request, typename Response>
+  grpc::ServerUnaryReactor* Unary(Method method, Handler* handler, Context* context,
+                                  const Request* request, Response* response) {
+    grpc::ServerUnaryReactor* const reactor = context->DefaultReactor();
+    Dispatch(
+        method, *context,
+        [=, this] {
+          Call call(*context, state_.options.limits.idle_timeout);
+          return handler(state_, call, *request, *response);
+        },
+        [reactor](grpc::Status status) { reactor->Finish(std::move(status)); });
+    return reactor;
+  }
+
+  template <typename Reactor, typename Request, typename Response, typename Handler>
+  Reactor* Streaming(Method method, Context* context, Handler handler) {
+    auto* const reactor = new StreamingReactor<Reactor, Request, Response>(
+        *context, state_.options.limits.idle_timeout);
+    Dispatch(
+        method, *context, [=] { return handler(*reactor); },
+        [reactor](grpc::Status status) { reactor->Conclude(std::move(status)); });
+    return reactor;
+  }
+
+  // Every call passes through here. Nothing of it may be touched after `finish`.
+  template <typename Handle, typename Finish>
+  void Dispatch(Method method, Context& context, Handle handle, Finish finish) {
+    const absl::Time start = absl::Now();
+    state_.metrics.CallStarted(method);
+    const auto end = [=, this, &context](const absl::Status& status) {
+      state_.metrics.CallEnded(method, status, absl::Now() - start);
+      finish(status.ok() ? grpc::Status::OK : ReportFailure(method, context, status));
+    };
+    if (!state_.workers.TryRun([=] { end(handle()); })) {
+      end(Refuse(Refusal::kQueue, "the server has too many calls open; retry later"));
+    }
+  }
+
+  grpc::Status ReportFailure(Method method, Context& context, const absl::Status& status) {
+    // Clients drop trailers past 8 KiB, and gRPC's escaping can triple a message.
+    constexpr size_t kMostMessageBytes = 2048;
+    const std::string message(status.message().substr(0, kMostMessageBytes));
+    const std::string& boot_id = state_.handles.boot_id();
+    const std::string request_id = absl::StrCat(boot_id.substr(0, 8), "-", ++failures_);
+    context.AddTrailingMetadata("warpset-request-id", request_id);
+    context.AddTrailingMetadata("warpset-boot-id", boot_id);
+
+    // Asking whether a name exists is no failure.
+    if (method != Method::kDescribeArray || !absl::IsNotFound(status)) {
+      LOG(LEVEL(SeverityOf(status.code())))
+          << "request " << request_id << ": " << MethodName(method) << " from " << context.peer()
+          << ": " << absl::StatusCodeToString(status.code()) << ": " << message;
+    }
+    return {static_cast<grpc::StatusCode>(status.code()), message};
+  }
+
+  ServerState& state_;
+  std::atomic<uint64_t> failures_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeArrayService(ServerState& state) {
+  return std::make_unique<ArrayService>(state);
+}
+
+}  // namespace warpset::internal::server

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "grpcpp/impl/service_type.h"
+#include "warpset/server/state.h"
+
+namespace warpset::internal::server {
+
+// ArrayService on gRPC's callback API: it hands each call to a worker, and records how it ended.
+std::unique_ptr<grpc::Service> MakeArrayService(ServerState& state);
+
+}  // namespace warpset::internal::server

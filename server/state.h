@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+#include "warpset/ops/backend.h"
+#include "warpset/server/admission.h"
+#include "warpset/server/array_store.h"
+#include "warpset/server/handles.h"
+#include "warpset/server/metrics.h"
+#include "warpset/server/options.h"
+#include "warpset/server/turnstile.h"
+#include "warpset/server/workers.h"
+
+namespace warpset::internal::server {
+
+// All that a server's calls share. Every part is thread-safe.
+struct ServerState {
+  const std::string_view version;
+  const ServerOptions options;
+  Backend& backend;
+
+  ArrayStore store{options.resident_limit.value_or(backend.budget().limit() / 4 * 3),
+                   options.limits.arrays};
+  Admission admission{backend.budget().limit(), store, options.limits};
+  Turnstile turnstile{};
+  HandleTable handles{options.limits.idle_timeout};
+  Metrics metrics{version, backend, store, admission};
+  // Once set, no new plan starts.
+  std::atomic<bool> draining = false;
+  // Last, so that every call ends before anything that it uses.
+  Workers workers{options.limits.open_calls};
+};
+
+}  // namespace warpset::internal::server
