@@ -1,0 +1,187 @@
+#include "warpset/cuda/cuda_backend.h"
+
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
+#include "warpset/base/byte_size.h"
+#include "warpset/base/status.h"
+#include "warpset/cuda/cuda_stream.h"
+#include "warpset/cuda/device_pool.h"
+#include "warpset/cuda/workspace.h"
+#include "warpset/memory/staging_pool.h"
+
+namespace warpset::internal {
+namespace {
+
+// For each priority. Making a stream pins memory, which can stall the others.
+constexpr int kWarmStreams = 8;
+
+// Rows are packed into one or two words, and sorting a word takes up to three copies of it.
+int64_t SortScratchPerRow(const Sort& sort, InputTypes inputs) {
+  int64_t row_bytes = 0;
+  for (int column = 0; column < std::ssize(inputs); ++column) {
+    const DType dtype = inputs[column].dtype;
+    // A float key may travel twice: as its rank, and as its own bits.
+    row_bytes += (column < sort.key_columns && IsFloat(dtype) ? 2 : 1) * ByteWidth(dtype);
+  }
+  // The result serves as one of the copies of a lone 8-byte key.
+  const int64_t copies =
+      inputs.size() == 1 && row_bytes == ByteWidth(DType::kUint64) && IsInteger(inputs[0].dtype)
+          ? 2
+          : 3;
+  const int64_t word_bytes = row_bytes <= 4 ? 4 : row_bytes <= 8 ? 8 : 16;
+  const int64_t index_bytes = row_bytes <= 8 ? 0 : 8;
+  // The radix sort's counters take less than a byte.
+  return copies * word_bytes + index_bytes + 1;
+}
+
+class CudaBackend final : public Backend {
+ public:
+  static absl::StatusOr<std::unique_ptr<Backend>> Create(const CudaOptions& options);
+
+  ~CudaBackend() override { static_cast<void>(cudaSetDevice(pool_->device())); }
+
+  std::string_view name() const override { return "cuda"; }
+  std::string device() const override { return card_; }
+  const Budget& budget() const override { return budget_; }
+  int64_t reserved_bytes() const override { return pool_->reserved_bytes(); }
+
+  absl::StatusOr<StreamLease> AcquireStream(Priority priority) override;
+  int64_t ScratchBytes(const Op& op, InputTypes inputs) const override;
+
+  absl::Status Health() const override {
+    const absl::MutexLock lock(mutex_);
+    return health_;
+  }
+
+ private:
+  CudaBackend(std::string card, int64_t memory_limit, bool bulk_copies,
+              std::unique_ptr<DevicePool> pool, std::unique_ptr<Allocator> pinned,
+              std::unique_ptr<StagingPool> staging)
+      : card_(std::move(card)),
+        budget_(memory_limit),
+        pool_(std::move(pool)),
+        pinned_(std::move(pinned)),
+        staging_(std::move(staging)),
+        context_{*pool_, budget_, *staging_, bulk_copies,
+                 [this](const absl::Status& fault) { RecordFault(fault); }} {}
+
+  absl::Status WarmUp();
+
+  void RecordFault(const absl::Status& fault) {
+    const absl::MutexLock lock(mutex_);
+    health_.Update(WithContext(fault, "the GPU has faulted, and the server must restart"));
+  }
+
+  std::vector<std::unique_ptr<Stream>>& Idle(Priority priority)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return idle_[static_cast<int>(priority)];
+  }
+
+  const std::string card_;
+  Budget budget_;
+  const std::unique_ptr<DevicePool> pool_;
+  const std::unique_ptr<Allocator> pinned_;
+  const std::unique_ptr<StagingPool> staging_;
+  const CudaStream::Context context_;
+
+  mutable absl::Mutex mutex_;
+  absl::Status health_ ABSL_GUARDED_BY(mutex_);
+  // A stream lasts as long as the back end, because arrays are freed on the one that made them.
+  std::array<std::vector<std::unique_ptr<Stream>>, 2> idle_ ABSL_GUARDED_BY(mutex_);
+};
+
+absl::StatusOr<std::unique_ptr<Backend>> CudaBackend::Create(const CudaOptions& options) {
+  WARPSET_ASSIGN_OR_RETURN(auto pool, DevicePool::Create(options.device));
+  cudaDeviceProp properties = {};
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaGetDeviceProperties(&properties, options.device));
+  size_t free = 0;
+  size_t total = 0;
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaMemGetInfo(&free, &total));
+  const int64_t limit = options.memory_limit.value_or(static_cast<int64_t>(free / 10 * 9));
+  if (std::cmp_greater(limit, total)) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the memory limit of %s is more than the %s of the %s; lower it", FormatBytes(limit),
+        FormatBytes(static_cast<int64_t>(total)), properties.name));
+  }
+
+  auto pinned = std::make_unique<PinnedAllocator>();
+  WARPSET_ASSIGN_OR_RETURN(auto staging, StagingPool::Create(*pinned, options.staging_bytes));
+  std::unique_ptr<CudaBackend> backend(new CudaBackend(properties.name, limit, options.bulk_copies,
+                                                       std::move(pool), std::move(pinned),
+                                                       std::move(staging)));
+  WARPSET_RETURN_IF_ERROR(backend->WarmUp());
+  return backend;
+}
+
+// Running a kernel also shows, at the start, whether this build has code for the card.
+absl::Status CudaBackend::WarmUp() {
+  // The probe is no part of the budget, whose peak would show it.
+  PoolAllocator allocator(*pool_, cudaStreamPerThread);
+  WARPSET_ASSIGN_OR_RETURN(const Array probe, Array::Allocate(allocator, DType::kInt64, 1));
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaStreamSynchronize(cudaStreamPerThread));
+  const MutableArrayView output = probe.mutable_view();
+
+  std::vector<StreamLease> streams;
+  for (const Priority priority : {Priority::kBulk, Priority::kUrgent}) {
+    for (int i = 0; i < kWarmStreams; ++i) {
+      WARPSET_ASSIGN_OR_RETURN(streams.emplace_back(), AcquireStream(priority));
+      WARPSET_RETURN_IF_ERROR(streams.back()->Run(Arange{.length = 1}, {}, {&output, 1}).status());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<StreamLease> CudaBackend::AcquireStream(Priority priority) {
+  std::unique_ptr<Stream> stream;
+  {
+    const absl::MutexLock lock(mutex_);
+    WARPSET_RETURN_IF_ERROR(health_);
+    if (auto& idle = Idle(priority); !idle.empty()) {
+      stream = std::move(idle.back());
+      idle.pop_back();
+    }
+  }
+  if (!stream) {
+    WARPSET_ASSIGN_OR_RETURN(stream, CudaStream::Create(context_, priority));
+  }
+  return StreamLease(stream.release(), [this, priority](Stream* returned) {
+    returned->Synchronize().IgnoreError();
+    const absl::MutexLock lock(mutex_);
+    Idle(priority).emplace_back(returned);
+  });
+}
+
+int64_t CudaBackend::ScratchBytes(const Op& op, InputTypes inputs) const {
+  // Any kernel may keep a few words for each tile.
+  int64_t bytes = int64_t{1} << 20;
+  for (const ArrayType& input : inputs) bytes += input.length.max * ByteWidth(input.dtype) / 20;
+
+  const int64_t rows = inputs.empty() ? 0 : inputs[0].length.max;
+  if (const auto* sort = std::get_if<Sort>(&op)) {
+    bytes += rows * SortScratchPerRow(*sort, inputs);
+  } else if (std::holds_alternative<ReduceByKey>(op) || std::holds_alternative<Unique>(op)) {
+    bytes += rows;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Backend>> CreateCudaBackend(const CudaOptions& options) {
+  absl::StatusOr<std::unique_ptr<Backend>> backend = CudaBackend::Create(options);
+  if (backend.ok() || absl::IsInvalidArgument(backend.status())) return backend;
+  return absl::UnavailableError(absl::StrFormat("no usable GPU as device %d: %s", options.device,
+                                                backend.status().message()));
+}
+
+}  // namespace warpset::internal

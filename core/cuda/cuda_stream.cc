@@ -1,0 +1,184 @@
+#include "warpset/cuda/cuda_stream.h"
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+#include "warpset/base/status.h"
+#include "warpset/cuda/kernels.h"
+
+namespace warpset::internal {
+namespace {
+
+static_assert(Stream::kMaxReadBytes <= StagingPool::kBufferBytes);
+
+// A transfer this small gains nothing from a staging buffer.
+constexpr int64_t kTinyTransferBytes = int64_t{32} << 10;
+// A stream waits for its pageable copies once they hold this much, or are this many.
+constexpr int64_t kMaxPageableBytes = int64_t{1} << 20;
+constexpr size_t kMaxPageableCopies = 256;
+
+struct DestroyEvent {
+  void operator()(cudaEvent_t event) const { static_cast<void>(cudaEventDestroy(event)); }
+};
+using Event = std::unique_ptr<CUevent_st, DestroyEvent>;
+
+absl::StatusOr<Event> CreateEvent() {
+  cudaEvent_t event = nullptr;
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  return Event(event);
+}
+
+// A fault counts, as it ends every copy.
+bool HasHappened(const Event& event) {
+  if (cudaEventQuery(event.get()) != cudaErrorNotReady) return true;
+  static_cast<void>(cudaGetLastError());
+  return false;
+}
+
+void CopyCord(const absl::Cord& bytes, std::byte* target) {
+  for (const std::string_view chunk : bytes.Chunks()) {
+    std::memcpy(target, chunk.data(), chunk.size());
+    target += chunk.size();
+  }
+}
+
+// Work may be queued even where `result` is an error, and an earlier error says more than a later.
+template <typename T>
+absl::StatusOr<T> Finished(Stream& stream, absl::StatusOr<T> result) {
+  const absl::Status status = stream.Synchronize();
+  if (result.ok() && !status.ok()) return status;
+  return result;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<CudaStream>> CudaStream::Create(const Context& context,
+                                                               Priority priority) {
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaSetDevice(context.pool.device()));
+  int lowest = 0;
+  int highest = 0;
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+  cudaStream_t handle = nullptr;
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaStreamCreateWithPriority(
+      &handle, cudaStreamNonBlocking, priority == Priority::kUrgent ? highest : lowest));
+  std::unique_ptr<CudaStream> stream(new CudaStream(context, handle));
+  WARPSET_ASSIGN_OR_RETURN(stream->workspace_,
+                           Workspace::Create(handle, stream->allocator_, context.bulk_copies));
+  return stream;
+}
+
+CudaStream::CudaStream(const Context& context, cudaStream_t stream)
+    : context_(context),
+      stream_(stream),
+      pool_allocator_(context.pool, stream),
+      allocator_(pool_allocator_, context.budget) {}
+
+CudaStream::~CudaStream() {
+  SelectDevice().IgnoreError();
+  static_cast<void>(cudaStreamSynchronize(stream_));
+  static_cast<void>(cudaStreamDestroy(stream_));
+}
+
+absl::Status CudaStream::SelectDevice() const {
+  return CudaStatus(cudaSetDevice(context_.pool.device()));
+}
+
+absl::StatusOr<int64_t> CudaStream::Run(const Op& op, Inputs inputs, Outputs outputs) {
+  WARPSET_RETURN_IF_ERROR(SelectDevice());
+  const auto run = [&](const auto& chosen) {
+    return gpu::Run(*workspace_, chosen, inputs, outputs);
+  };
+  return Finished(*this, std::visit(run, op));
+}
+
+absl::StatusOr<OrderReport> CudaStream::CheckOrder(const ArrayView& keys) {
+  WARPSET_RETURN_IF_ERROR(SelectDevice());
+  return Finished(*this, gpu::CheckOrder(*workspace_, keys));
+}
+
+absl::Status CudaStream::Synchronize() {
+  absl::Status status = SelectDevice();
+  if (status.ok()) status = workspace_->Finish();
+  // A failed launch is reported once. A fault is reported by every call, for good.
+  if (!status.ok() && !CudaStatus(cudaStreamSynchronize(stream_)).ok()) context_.on_fault(status);
+  pageable_.clear();
+  pageable_bytes_ = 0;
+  return status;
+}
+
+StagingPool::Lease CudaStream::Stage(int64_t bytes) const {
+  return bytes <= kTinyTransferBytes ? nullptr : context_.staging.TryAcquire();
+}
+
+absl::Status CudaStream::Write(const Array& target, int64_t byte_offset, const absl::Cord& bytes) {
+  WARPSET_RETURN_IF_ERROR(SelectDevice());
+  std::byte* const first = target.mutable_view().as<std::byte>() + byte_offset;
+  const auto size = static_cast<int64_t>(bytes.size());
+  for (int64_t done = 0; done < size; done += StagingPool::kBufferBytes) {
+    const int64_t count = std::min(size - done, StagingPool::kBufferBytes);
+    const absl::Cord piece = bytes.Subcord(done, count);
+    StagingPool::Lease buffer = Stage(count);
+    WARPSET_RETURN_IF_ERROR(buffer ? WriteStaged(first + done, piece, std::move(buffer))
+                                   : WritePageable(first + done, piece));
+  }
+  if (target.dtype() != DType::kBool) return absl::OkStatus();
+
+  const ArrayView raw = {DType::kUint8, first, size};
+  const MutableArrayView bools = {DType::kBool, first, size};
+  WARPSET_RETURN_IF_ERROR(
+      gpu::Run(*workspace_, Cast{DType::kBool}, {&raw, 1}, {&bools, 1}).status());
+  // Only this thread can learn of a failed launch, and another may synchronize.
+  return CudaStatus(cudaGetLastError());
+}
+
+absl::Status CudaStream::WriteStaged(std::byte* target, const absl::Cord& bytes,
+                                     StagingPool::Lease buffer) {
+  WARPSET_ASSIGN_OR_RETURN(Event copied, CreateEvent());
+  CopyCord(bytes, buffer.get());
+  WARPSET_RETURN_IF_CUDA_ERROR(
+      cudaMemcpyAsync(target, buffer.get(), bytes.size(), cudaMemcpyHostToDevice, stream_));
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaEventRecord(copied.get(), stream_));
+  context_.staging.ReleaseWhen(std::move(buffer),
+                               [copied = std::move(copied)] { return HasHappened(copied); });
+  return absl::OkStatus();
+}
+
+absl::Status CudaStream::WritePageable(std::byte* target, const absl::Cord& bytes) {
+  std::vector<std::byte>& copy = pageable_.emplace_back(bytes.size());
+  pageable_bytes_ += std::ssize(copy);
+  CopyCord(bytes, copy.data());
+  WARPSET_RETURN_IF_CUDA_ERROR(
+      cudaMemcpyAsync(target, copy.data(), copy.size(), cudaMemcpyHostToDevice, stream_));
+  const bool full = pageable_bytes_ >= kMaxPageableBytes || pageable_.size() >= kMaxPageableCopies;
+  return full ? Synchronize() : absl::OkStatus();
+}
+
+absl::StatusOr<absl::Cord> CudaStream::Read(const Array& source, int64_t byte_offset,
+                                            int64_t byte_count) {
+  WARPSET_RETURN_IF_ERROR(SelectDevice());
+  const std::byte* const first = source.view().as<std::byte>() + byte_offset;
+  const int64_t count = std::min(byte_count, kMaxReadBytes);
+  if (StagingPool::Lease buffer = Stage(count)) {
+    WARPSET_RETURN_IF_ERROR(CopyToHost(buffer.get(), first, count));
+    const std::string_view view(reinterpret_cast<const char*>(buffer.get()), count);
+    return absl::MakeCordFromExternal(view, [lent = std::move(buffer)] {});
+  }
+  std::string pageable(count, '\0');
+  WARPSET_RETURN_IF_ERROR(CopyToHost(pageable.data(), first, count));
+  return absl::Cord(std::move(pageable));
+}
+
+absl::Status CudaStream::CopyToHost(void* target, const void* source, int64_t bytes) {
+  absl::Status status;
+  if (bytes > 0) {
+    status = CudaStatus(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToHost, stream_));
+  }
+  status.Update(Synchronize());
+  return status;
+}
+
+}  // namespace warpset::internal

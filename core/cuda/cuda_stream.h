@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "warpset/cuda/device_pool.h"
+#include "warpset/cuda/workspace.h"
+#include "warpset/memory/budget.h"
+#include "warpset/memory/staging_pool.h"
+#include "warpset/ops/backend.h"
+
+namespace warpset::internal {
+
+// Every call makes the stream's device the thread's current one.
+class CudaStream final : public Stream {
+ public:
+  // What the streams of one back end share. It must outlive them.
+  struct Context {
+    DevicePool& pool;
+    Budget& budget;
+    StagingPool& staging;
+    bool bulk_copies;
+    // Told, on any thread, of an error after which the device can run nothing more.
+    std::function<void(const absl::Status&)> on_fault;
+  };
+
+  static absl::StatusOr<std::unique_ptr<CudaStream>> Create(const Context& context,
+                                                            Priority priority);
+  ~CudaStream() override;
+
+  Allocator& allocator() override { return allocator_; }
+  absl::StatusOr<int64_t> Run(const Op& op, Inputs inputs, Outputs outputs) override;
+  absl::StatusOr<OrderReport> CheckOrder(const ArrayView& keys) override;
+  absl::Status Write(const Array& target, int64_t byte_offset, const absl::Cord& bytes) override;
+  absl::StatusOr<absl::Cord> Read(const Array& source, int64_t byte_offset,
+                                  int64_t byte_count) override;
+  absl::Status Synchronize() override;
+
+ private:
+  CudaStream(const Context& context, cudaStream_t stream);
+
+  absl::Status SelectDevice() const;
+  // Null if the transfer should go through pageable memory.
+  StagingPool::Lease Stage(int64_t bytes) const;
+  // These start to copy at most one staging buffer's worth.
+  absl::Status WriteStaged(std::byte* target, const absl::Cord& bytes, StagingPool::Lease buffer);
+  absl::Status WritePageable(std::byte* target, const absl::Cord& bytes);
+  absl::Status CopyToHost(void* target, const void* source, int64_t bytes);
+
+  const Context& context_;
+  cudaStream_t stream_;
+  PoolAllocator pool_allocator_;
+  BudgetedAllocator allocator_;
+  std::unique_ptr<Workspace> workspace_;
+  // The sources of pageable copies, which CUDA may read until the next synchronization.
+  std::vector<std::vector<std::byte>> pageable_;
+  int64_t pageable_bytes_ = 0;
+};
+
+}  // namespace warpset::internal
