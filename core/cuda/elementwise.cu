@@ -1,0 +1,112 @@
+// Unary, Binary and Where. A kernel serves every function with its types, and picks one between
+// its loads and its stores.
+#include <cstdint>
+#include <type_traits>
+
+#include "warpset/cuda/kernels.h"
+#include "warpset/cuda/share.cuh"
+#include "warpset/ops/element_functions.h"
+
+namespace warpset::internal::gpu {
+namespace {
+
+template <typename T, typename Result>
+__global__ void __launch_bounds__(kShareThreads)
+    UnaryKernel(UnaryFunction function, const T* values, Result* results, int64_t length) {
+  const ShareOf<T, Result> share(length);
+  const auto x = share.Load(values);
+  auto y = share.Make([](int) { return Result{}; });
+  element::VisitUnary<T>(function, [&](auto f) {
+    if constexpr (std::is_same_v<decltype(f(T{})), Result>) {
+      y = share.Make([&](int item) { return f(x[item]); });
+    }
+  });
+  share.Store(results, y);
+}
+
+template <typename T, typename Result>
+__global__ void __launch_bounds__(kShareThreads)
+    BinaryKernel(BinaryFunction function, Broadcast<T> left, Broadcast<T> right, Result* results,
+                 int64_t length) {
+  const ShareOf<T, Result> share(length);
+  const auto a = share.Load(left);
+  const auto b = share.Load(right);
+  auto y = share.Make([](int) { return Result{}; });
+  element::VisitBinary<T>(function, [&](auto f) {
+    if constexpr (std::is_same_v<decltype(f(T{}, T{})), Result>) {
+      y = share.Make([&](int item) { return f(a[item], b[item]); });
+    }
+  });
+  share.Store(results, y);
+}
+
+template <typename Bits>
+__global__ void __launch_bounds__(kShareThreads)
+    WhereKernel(Broadcast<uint8_t> mask, Broadcast<Bits> if_true, Broadcast<Bits> if_false,
+                Bits* results, int64_t length) {
+  const ShareOf<Bits> share(length);
+  const auto chosen = share.Load(mask);
+  const auto a = share.Load(if_true);
+  const auto b = share.Load(if_false);
+  share.Store(results, share.Make([&](int item) { return chosen[item] ? a[item] : b[item]; }));
+}
+
+int64_t BroadcastLength(Inputs inputs) {
+  for (const ArrayView& input : inputs) {
+    if (input.length != 1) return input.length;
+  }
+  return 1;
+}
+
+template <typename T, typename Result>
+void LaunchUnary(Workspace& workspace, Unary op, Inputs inputs, Outputs outputs) {
+  const int64_t length = inputs[0].length;
+  LaunchTiles<ShareOf<T, Result>>(workspace, length, UnaryKernel<T, Result>, op.function,
+                                  inputs[0].as<T>(), outputs[0].as<Result>(), length);
+}
+
+template <typename T, typename Result>
+void LaunchBinary(Workspace& workspace, Binary op, Inputs inputs, Outputs outputs) {
+  const int64_t length = BroadcastLength(inputs);
+  LaunchTiles<ShareOf<T, Result>>(workspace, length, BinaryKernel<T, Result>, op.function,
+                                  Broadcast<T>(inputs[0]), Broadcast<T>(inputs[1]),
+                                  outputs[0].as<Result>(), length);
+}
+
+}  // namespace
+
+Length Run(Workspace& workspace, const Unary& op, Inputs inputs, Outputs outputs) {
+  VisitDType(inputs[0].dtype, [&]<typename T>(std::type_identity<T>) {
+    if (outputs[0].dtype == DType::kBool) {
+      LaunchUnary<T, bool>(workspace, op, inputs, outputs);
+    } else {
+      LaunchUnary<T, T>(workspace, op, inputs, outputs);
+    }
+  });
+  return inputs[0].length;
+}
+
+Length Run(Workspace& workspace, const Binary& op, Inputs inputs, Outputs outputs) {
+  VisitDType(inputs[0].dtype, [&]<typename T>(std::type_identity<T>) {
+    if (outputs[0].dtype == DType::kBool) {
+      LaunchBinary<T, bool>(workspace, op, inputs, outputs);
+    } else if (op.function == BinaryFunction::kDivide) {
+      LaunchBinary<T, std::invoke_result_t<element::Divide, T, T>>(workspace, op, inputs, outputs);
+    } else {
+      LaunchBinary<T, element::NumberOf<T>>(workspace, op, inputs, outputs);
+    }
+  });
+  return BroadcastLength(inputs);
+}
+
+Length Run(Workspace& workspace, const Where& /*op*/, Inputs inputs, Outputs outputs) {
+  const int64_t length = BroadcastLength(inputs);
+  VisitWidth(inputs[1].dtype, [&]<typename Bits>(std::type_identity<Bits>) {
+    LaunchTiles<ShareOf<Bits>>(workspace, length, WhereKernel<Bits>, Broadcast<uint8_t>(inputs[0]),
+                               Broadcast<Bits>(inputs[1]), Broadcast<Bits>(inputs[2]),
+                               outputs[0].as<Bits>(), length);
+  });
+  return length;
+}
+
+}  // namespace warpset::internal::gpu

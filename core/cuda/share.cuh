@@ -1,0 +1,194 @@
+// How the kernels that stream through arrays divide them among threads.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "warpset/base/arithmetic.h"
+#include "warpset/base/array_view.h"
+#include "warpset/cuda/workspace.h"
+
+namespace warpset::internal::gpu {
+
+inline constexpr int kShareThreads = 256;
+
+// As VisitDType, but a bool is a uint8_t, and so shares its kernels.
+template <typename Visitor>
+decltype(auto) VisitNumber(DType dtype, Visitor&& visit) {
+  return VisitDType(dtype, [&]<typename T>(std::type_identity<T>) -> decltype(auto) {
+    return visit(std::type_identity<std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>>{});
+  });
+}
+
+// An array in registers, so it may be indexed only in unrolled loops.
+template <typename T, int kCount>
+struct Registers {
+  T values[kCount];
+
+  __device__ T& operator[](int item) { return values[item]; }
+  __device__ const T& operator[](int item) const { return values[item]; }
+};
+
+// An input that is either as long as the result or one element, which stands for all.
+template <typename T>
+struct Broadcast {
+  explicit Broadcast(const ArrayView& view) : data(view.as<T>()), single(view.length == 1) {}
+
+  const T* data;
+  bool single;
+};
+
+// One thread's share of a block's tile: kPacks packs of kPackSize neighbouring items, with the
+// packs of neighbouring threads side by side. A pack moves in one access where its array is
+// aligned for that, and item by item elsewhere. Who gets an item never depends on an address.
+template <int kPackItems, int kPackCount>
+class Share {
+ public:
+  static constexpr int kPackSize = kPackItems;
+  static constexpr int kPacks = kPackCount;
+  static constexpr int kItems = kPackSize * kPacks;
+  static constexpr int kTile = kItems * kShareThreads;
+
+  template <typename T>
+  using Items = Registers<T, kItems>;
+
+  // Of the tile from `start`, cut short at `end`.
+  __device__ Share(int64_t start, int64_t end)
+      : start_(start), size_(end - start < kTile ? static_cast<int>(end - start) : kTile) {}
+  // Of this block's tile, in a kernel that LaunchTiles() started.
+  __device__ explicit Share(int64_t length) : Share(int64_t{blockIdx.x} * kTile, length) {}
+
+  // Where an item is in the array. It rises with `item`.
+  __device__ int64_t Index(int item) const { return start_ + Offset(item); }
+  __device__ bool Has(int item) const { return Offset(item) < size_; }
+
+  // Items past the end are zero.
+  template <typename T>
+  __device__ Items<T> Load(const T* array) const {
+    const T* const tile = array + start_;
+    Items<T> items;
+    if (MovesPacks(tile)) {
+#pragma unroll
+      for (int item = 0; item < kItems; item += kPackSize) {
+        const Pack<T> pack = *reinterpret_cast<const Pack<T>*>(tile + Offset(item));
+        memcpy(&items[item], &pack, sizeof(pack));
+      }
+    } else {
+#pragma unroll
+      for (int item = 0; item < kItems; ++item) items[item] = Has(item) ? tile[Offset(item)] : T{};
+    }
+    return items;
+  }
+
+  template <typename T>
+  __device__ Items<T> Load(Broadcast<T> operand) const {
+    if (!operand.single) return Load(operand.data);
+    const T value = *operand.data;
+    return Make([&](int) { return value; });
+  }
+
+  template <typename T>
+  __device__ void Store(T* array, const Items<T>& items) const {
+    T* const tile = array + start_;
+    if (MovesPacks(tile)) {
+#pragma unroll
+      for (int item = 0; item < kItems; item += kPackSize) {
+        Pack<T> pack;
+        memcpy(&pack, &items[item], sizeof(pack));
+        *reinterpret_cast<Pack<T>*>(tile + Offset(item)) = pack;
+      }
+    } else {
+#pragma unroll
+      for (int item = 0; item < kItems; ++item) {
+        if (Has(item)) tile[Offset(item)] = items[item];
+      }
+    }
+  }
+
+  // `make(item)` for every item, past the end too.
+  template <typename Function>
+  __device__ static auto Make(Function make) {
+    Items<decltype(make(0))> items;
+#pragma unroll
+    for (int item = 0; item < kItems; ++item) items[item] = make(item);
+    return items;
+  }
+
+  // `visit(item)` for the items before the end, in order.
+  template <typename Function>
+  __device__ void ForEach(Function visit) const {
+#pragma unroll
+    for (int item = 0; item < kItems; ++item) {
+      if (Has(item)) visit(item);
+    }
+  }
+
+ private:
+  template <int kBytes>
+  using Word = std::conditional_t<
+      kBytes == 16, uint4,
+      std::conditional_t<kBytes == 8, uint2, std::conditional_t<kBytes == 4, uint32_t, uint16_t>>>;
+  template <typename T>
+  using Pack = Word<kPackSize * sizeof(T)>;
+
+  __device__ static int Offset(int item) {
+    const int pack = item / kPackSize * kShareThreads + static_cast<int>(threadIdx.x);
+    return pack * kPackSize + item % kPackSize;
+  }
+
+  template <typename T>
+  __device__ bool MovesPacks(const T* tile) const {
+    static_assert(sizeof(Pack<T>) == kPackSize * sizeof(T));
+    return size_ == kTile && reinterpret_cast<uintptr_t>(tile) % sizeof(Pack<T>) == 0;
+  }
+
+  int64_t start_;
+  int size_;
+};
+
+template <typename... Ts>
+inline constexpr int kWidest = std::max({int{sizeof(Ts)}...});
+
+// For a kernel that moves arrays of these types: 16-byte packs of the widest.
+template <typename... Ts>
+using ShareOf = Share < 16 / kWidest<Ts...>,
+      kWidest<Ts...><4 ? 1 : 2>;
+
+// Starts a block for each tile of `length` items, or nothing for none.
+template <typename TileShare, typename... Parameters, typename... Arguments>
+void LaunchTiles(const Workspace& workspace, int64_t length, void (*kernel)(Parameters...),
+                 const Arguments&... arguments) {
+  if (length == 0) return;
+  const auto blocks = static_cast<unsigned>(CeilDiv(length, TileShare::kTile));
+  kernel<<<blocks, kShareThreads, 0, workspace.stream()>>>(arguments...);
+}
+
+// For kernels that boil an array down: a contiguous stretch of whole tiles for each of a bounded
+// number of blocks. The division depends on the length alone, so float results repeat.
+class Stretches {
+ public:
+  explicit Stretches(int64_t length)
+      : length_(length),
+        stretch_(RoundUp(CeilDiv(std::max<int64_t>(length, 1), kMaxBlocks), kGranule)) {}
+
+  // One at least.
+  int blocks() const { return static_cast<int>(CeilDiv(std::max<int64_t>(length_, 1), stretch_)); }
+
+  // This block's stretch.
+  __device__ int64_t begin() const { return blockIdx.x * stretch_; }
+  __device__ int64_t end() const {
+    return begin() + stretch_ < length_ ? begin() + stretch_ : length_;
+  }
+
+ private:
+  // A multiple of every tile. No more blocks than that, so one block can combine their results.
+  static constexpr int64_t kGranule = 4096;
+  static constexpr int64_t kMaxBlocks = kGranule;
+
+  int64_t length_;
+  int64_t stretch_;
+};
+
+}  // namespace warpset::internal::gpu
