@@ -1,0 +1,1 @@
+warpset_test(memory core warpset::memory)

@@ -1,0 +1,1 @@
+warpset_test(ops core warpset::ops)
