@@ -1,0 +1,247 @@
+"""The lazy array."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from warpset import _graph, _rules
+from warpset._dtypes import FLOAT64, INT64, DType, HostArray, supported
+from warpset._error import invalid
+from warpset._graph import Local, Node, Rule, Value, Weak
+from warpset._ingest import UNTYPED, host_array
+from warpset._promotion import cast
+
+if TYPE_CHECKING:
+    from warpset._client import Client, Condition, Duration
+
+# Anything that stands for an array: a lazy one, an ndarray, a Series, a list, a number.
+Operand: TypeAlias = "Array | ArrayLike"
+
+
+def _operator(ufunc: np.ufunc, *, reflected: bool = False) -> Callable[[Array, Operand], Array]:
+    def method(self: Array, other: Operand) -> Array:
+        return elementwise(ufunc, other, self) if reflected else elementwise(ufunc, self, other)
+
+    return method
+
+
+class Array:
+    """A one-dimensional array that is computed on the server when it is asked for.
+
+    Arrays come from a client and from calls on other arrays. They are immutable, and keep no
+    result: each run is a new request.
+    """
+
+    __slots__ = ("_client", "_label", "_node")
+    # Makes `series + array` lazy too.
+    __pandas_priority__ = 5000
+
+    def __init__(self, node: Node, client: Client | None, label: str) -> None:
+        self._node = node
+        self._client = client
+        self._label = label
+
+    def numpy(self) -> HostArray:
+        """Runs the expression and returns its elements."""
+        result: HostArray = self._runner().run(self)[0]
+        return result
+
+    def count(self) -> int:
+        """Runs the expression and returns only its length."""
+        return int(self._reduce("count"))
+
+    def item(self) -> Any:
+        """Runs an expression of one element, and returns that as a Python number."""
+        return self.numpy().item()
+
+    def store(
+        self,
+        name: str,
+        *,
+        ttl: Duration | None = None,
+        persist: bool = False,
+        if_version: Condition | None = None,
+    ) -> Array:
+        """Runs the expression and keeps the result on the server, as `Client.put` does."""
+        return self._runner().put(name, self, ttl=ttl, persist=persist, if_version=if_version)
+
+    def explain(self) -> str:
+        """The plan that `numpy()` would send, a step a line, under the names that errors use."""
+        return self._owner()._explain(self)
+
+    @property
+    def dtype(self) -> DType:
+        """Asks the server, if it depends on a resident array."""
+        if isinstance(self._node, Value):
+            return self._node.dtype
+        return self._owner()._dtype(self)
+
+    def astype(self, dtype: DTypeLike) -> Array:
+        return derive("astype", partial(cast, dtype=supported(dtype)), self)
+
+    def sum(self) -> Array:
+        return self._reduce("sum")
+
+    def prod(self) -> Array:
+        return self._reduce("prod")
+
+    def min(self) -> Array:
+        return self._reduce("min")
+
+    def max(self) -> Array:
+        return self._reduce("max")
+
+    def mean(self) -> Array:
+        return self._reduce("mean")
+
+    def any(self) -> Array:
+        return self.astype(bool)._reduce("sum") > 0
+
+    def all(self) -> Array:
+        return ~(~self.astype(bool)).any()
+
+    def cumsum(self) -> Array:
+        return derive("cumsum", _rules.cumsum, self)
+
+    def __getitem__(self, selector: Operand | slice) -> Array:
+        if isinstance(selector, slice):
+            return derive("slice", partial(_rules.cut, part=selector), self)
+        if isinstance(selector, tuple):
+            raise invalid("arrays have one dimension; pass several indices as a list")
+        return derive("index", _rules.select, self, selector)
+
+    __add__ = _operator(np.add)
+    __sub__ = _operator(np.subtract)
+    __mul__ = _operator(np.multiply)
+    __truediv__ = _operator(np.divide)
+    __floordiv__ = _operator(np.floor_divide)
+    __mod__ = _operator(np.remainder)
+    __and__ = _operator(np.bitwise_and)
+    __or__ = _operator(np.bitwise_or)
+    __xor__ = _operator(np.bitwise_xor)
+    __lshift__ = _operator(np.left_shift)
+    __rshift__ = _operator(np.right_shift)
+
+    __radd__ = _operator(np.add, reflected=True)
+    __rsub__ = _operator(np.subtract, reflected=True)
+    __rmul__ = _operator(np.multiply, reflected=True)
+    __rtruediv__ = _operator(np.divide, reflected=True)
+    __rfloordiv__ = _operator(np.floor_divide, reflected=True)
+    __rmod__ = _operator(np.remainder, reflected=True)
+    __rand__ = _operator(np.bitwise_and, reflected=True)
+    __ror__ = _operator(np.bitwise_or, reflected=True)
+    __rxor__ = _operator(np.bitwise_xor, reflected=True)
+    __rlshift__ = _operator(np.left_shift, reflected=True)
+    __rrshift__ = _operator(np.right_shift, reflected=True)
+
+    __eq__ = _operator(np.equal)  # type: ignore[assignment]
+    __ne__ = _operator(np.not_equal)  # type: ignore[assignment]
+    __lt__ = _operator(np.less)
+    __le__ = _operator(np.less_equal)
+    __gt__ = _operator(np.greater)
+    __ge__ = _operator(np.greater_equal)
+
+    def __neg__(self) -> Array:
+        return elementwise(np.negative, self)
+
+    def __abs__(self) -> Array:
+        return elementwise(np.absolute, self)
+
+    def __invert__(self) -> Array:
+        return elementwise(np.invert, self)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method != "__call__" or options or ufunc not in _rules.UFUNCS:
+            return NotImplemented
+        return elementwise(ufunc, *inputs)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
+        if copy is False:
+            raise ValueError("a lazy array has no memory here to share")
+        return np.asarray(self.numpy(), dtype)
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "a lazy array has no truth value: combine masks with &, | and ~, and ask the server "
+            "with .any().item(), .all().item() or .count()"
+        )
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("a lazy array can't be iterated: fetch it with .numpy(), or use ws.isin")
+
+    def __repr__(self) -> str:
+        node = self._node
+        if not isinstance(node, Value):
+            return f"<warpset.Array {self._label}, lazy>"
+        if isinstance(node.source, Local):
+            shown = np.array2string(node.source.array, threshold=6, separator=", ")
+            return f"<warpset.Array {shown}, {node.dtype}, length {node.bound:,}>"
+        return f"<warpset.Array {self._label}, lazy, {node.dtype}, length <= {node.bound:,}>"
+
+    def _reduce(self, reducer: _rules.Reducer) -> Array:
+        return derive(reducer, partial(_rules.reduce, reducer=reducer), self)
+
+    def _owner(self) -> Client:
+        if self._client is None:
+            raise invalid("this array has no client: use c.run(x), or start from c.array(values)")
+        return self._client
+
+    def _runner(self) -> Client:
+        client = self._owner()
+        if client._asynchronous:
+            raise TypeError(
+                "this would block the event loop: use await c.run(x), await c.count(x) or "
+                "await c.put(name, x)"
+            )
+        return client
+
+
+def as_array(values: Operand, dtype: DType | None = None) -> Array:
+    if isinstance(values, Array):
+        return values
+    array = host_array(values, dtype)
+    untyped = dtype is None and isinstance(values, UNTYPED) and not isinstance(values, np.generic)
+    return Array(Value(Local(array, untyped), supported(array.dtype), len(array)), None, "array")
+
+
+def as_operand(value: Operand) -> Array:
+    """As `as_array`, but a Python number stays weak."""
+    if type(value) is int or type(value) is float:
+        return Array(Value(Weak(value), INT64 if type(value) is int else FLOAT64, 1), None, "")
+    return as_array(value)
+
+
+def one_client(arrays: Iterable[Array], client: Client | None = None) -> Client | None:
+    for array in arrays:
+        if client is None:
+            client = array._client
+        elif array._client not in (None, client):
+            raise invalid("these arrays belong to different clients; fetch one with .numpy()")
+    return client
+
+
+def derive_all(name: str, rule: Rule, operands: Sequence[Operand], results: int) -> list[Array]:
+    """The lazy results of a rule, which is called with a Value for each operand."""
+    arrays = [as_array(operand) for operand in operands]
+    client = one_client(arrays)
+    nodes = _graph.apply(rule, [array._node for array in arrays], results)
+    return [Array(node, client, f"{name}(...)") for node in nodes]
+
+
+def derive(name: str, rule: Rule, *operands: Operand) -> Array:
+    return derive_all(name, rule, operands, 1)[0]
+
+
+def elementwise(ufunc: np.ufunc, *operands: Operand) -> Array:
+    return derive(ufunc.__name__, partial(_rules.elementwise, ufunc), *map(as_operand, operands))

@@ -1,0 +1,250 @@
+"""The blocking client."""
+
+from __future__ import annotations
+
+import builtins
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from datetime import timedelta
+from typing import Any, Literal, TypeAlias
+
+import grpc
+import numpy as np
+from numpy.typing import DTypeLike
+
+from warpset import _records
+from warpset._array import Array, Operand, as_array, one_client
+from warpset._connection import Connection
+from warpset._dtypes import TO_PROTO, DType, Number, natural, scalar, supported
+from warpset._error import Error, invalid
+from warpset._graph import Resident, Step, Value
+from warpset._groups import is_columns, listed
+from warpset._ingest import host_array
+from warpset._records import ArrayInfo, ServerInfo, Timings
+from warpset._runner import Runner
+from warpset._sets import unique
+from warpset.v1 import plan_pb2, service_pb2
+
+# Seconds, or a timedelta.
+Duration: TypeAlias = float | timedelta
+# The version that a name must have, 0 for absent, or "any" to replace whatever is there.
+Condition: TypeAlias = int | Literal["any"]
+
+
+def connect(
+    address: str | None = None,
+    *,
+    timeout: float | None = None,
+    connections: int = 4,
+    progress: bool = False,
+) -> Client:
+    """A client for the server at `address`, which connects when it is first used.
+
+    The address is "host:port" or "unix:path"; by default $WARPSET_SERVER, or 127.0.0.1:50051.
+    `timeout` limits each request, in seconds. Large arrays are spread over `connections`
+    connections, and `progress` shows their transfer, with tqdm.
+    """
+    if connections < 1:
+        raise invalid(f"connections must be at least 1, not {connections}")
+    address = address or os.environ.get("WARPSET_SERVER") or "127.0.0.1:50051"
+    return Client(Connection(address, timeout, connections), progress)
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """An array with the options of `Client.put`, for `Client.run(store=...)`."""
+
+    array: Operand
+    _: KW_ONLY
+    ttl: Duration | None = None
+    persist: bool = False
+    if_version: Condition | None = None
+
+    def _message(self, name: str) -> plan_pb2.Store:
+        message = plan_pb2.Store(name=name, persist=self.persist)
+        if self.ttl is not None:
+            ttl = self.ttl if isinstance(self.ttl, timedelta) else timedelta(seconds=self.ttl)
+            message.ttl.FromTimedelta(ttl)
+        if self.if_version == "any":
+            message.unconditional = True
+        elif self.if_version is not None:
+            message.if_version = natural(self.if_version, "if_version")
+        return message
+
+
+class Results(tuple[Any, ...]):
+    """The ndarrays of one run, in the order asked for."""
+
+    # What the run stored, by name.
+    stored: dict[str, ArrayInfo]
+    _timings: plan_pb2.Timings
+
+    @property
+    def timings(self) -> Timings:
+        return _records.timings(self._timings)
+
+
+class Client:
+    """Made by `connect`. Threads may share one."""
+
+    def __init__(self, connection: Connection, progress: bool) -> None:
+        self._connection = connection
+        self._runner = Runner(connection, progress)
+        # Whether it works for an asyncio client, whose arrays must not block.
+        self._asynchronous = False
+
+    def array(self, values: Operand, dtype: DTypeLike | None = None) -> Array:
+        """Local data, which is not copied: it is read and sent by each run that uses it."""
+        if dtype is None:
+            array = as_array(values)
+        else:
+            array = as_array(values, supported(dtype)).astype(dtype)
+        return Array(array._node, one_client([array], self), array._label)
+
+    def full(self, n: int, value: Number, dtype: DTypeLike | None = None) -> Array:
+        """`n` copies of `value`, made on the server."""
+        number = scalar(value, "value")
+        return self._generate(
+            "full", n, host_array(value).dtype if dtype is None else dtype, value=number
+        )
+
+    def arange(
+        self, n: int, dtype: DTypeLike = np.int64, *, start: Number = 0, step: Number = 1
+    ) -> Array:
+        """The `n` numbers start + i * step, made on the server."""
+        return self._generate(
+            "arange", n, dtype, start=scalar(start, "start"), step=scalar(step, "step")
+        )
+
+    def resident(self, name: str, *, if_version: int | None = None) -> Array:
+        """As `c[name]`. With `if_version`, a run is ABORTED unless the array has that version."""
+        if not isinstance(name, str):
+            raise invalid(f"an array's name is a str, not {type(name).__name__}")
+        version = None if if_version is None else natural(if_version, "if_version")
+        return Array(Resident(name, version), self, f"@{name}")
+
+    def run(
+        self,
+        *arrays: Operand | Sequence[Array],
+        store: Mapping[str, Operand | Store] | None = None,
+    ) -> Results:
+        """Computes the arrays in one request, in which the stores take effect together or not at
+        all. A list of arrays gives a list of ndarrays in its place.
+        """
+        groups = [listed(item) for item in arrays]
+        returned = [as_array(item) for group in groups for item in group]
+        stores = {
+            name: item if isinstance(item, Store) else Store(item)
+            for name, item in (store or {}).items()
+        }
+        kept = [as_array(item.array) for item in stores.values()]
+        one_client(returned + kept, self)
+        reply = self._runner.run(
+            [array._node for array in returned + kept],
+            [item._message(name) for name, item in stores.items()],
+        )
+
+        # An output without elements was only counted.
+        fetched = (
+            reply.arrays[index] if index in reply.arrays else np.array([result.length], np.int64)
+            for index, result in enumerate(reply.results)
+        )
+        results = Results(
+            [next(fetched) for _ in group] if is_columns(item) else next(fetched)
+            for item, group in zip(arrays, groups, strict=True)
+        )
+        results.stored = {
+            result.stored.name: _records.array_info(result.stored)
+            for result in reply.results[len(returned) :]
+        }
+        results._timings = reply.timings
+        return results
+
+    def put(
+        self,
+        name: str,
+        values: Operand,
+        *,
+        as_set: bool = False,
+        ttl: Duration | None = None,
+        persist: bool = False,
+        if_version: Condition | None = None,
+    ) -> Array:
+        """Stores local data or a lazy array under `name`, and returns `c[name]`.
+
+        `as_set` sorts it and drops duplicates first. `if_version` is the version that the name
+        must have, 0 for absent. An expression that reads `name` requires by default the
+        version that it read, which "any" waives.
+        """
+        array = unique(values) if as_set else values
+        self.run(store={name: Store(array, ttl=ttl, persist=persist, if_version=if_version)})
+        return self[name]
+
+    def describe(self, name: str) -> ArrayInfo:
+        return _records.array_info(self._runner.describe(name))
+
+    def delete(self, name: str, *, if_version: int | None = None) -> None:
+        version = None if if_version is None else natural(if_version, "if_version")
+        request = service_pb2.DeleteArrayRequest(name=name, if_version=version)
+        self._connection.call("DeleteArray", request, service_pb2.DeleteArrayResponse)
+        self._runner.forget(name)
+
+    def list(self, prefix: str = "") -> builtins.list[ArrayInfo]:
+        """The resident arrays whose names start with `prefix`, in order of name."""
+        arrays: builtins.list[ArrayInfo] = []
+        request = service_pb2.ListArraysRequest(prefix=prefix)
+        while True:
+            page = self._connection.call("ListArrays", request, service_pb2.ListArraysResponse)
+            arrays += map(_records.array_info, page.arrays)
+            if not page.next_page_token:
+                return arrays
+            request.page_token = page.next_page_token
+
+    def info(self) -> ServerInfo:
+        request = service_pb2.GetServerInfoRequest()
+        reply = self._connection.call("GetServerInfo", request, service_pb2.GetServerInfoResponse)
+        return _records.server_info(reply)
+
+    def close(self) -> None:
+        """Cancels the calls in flight, and closes the connections."""
+        self._connection.close()
+
+    def __getitem__(self, name: str) -> Array:
+        """The array that has this name at each run."""
+        return self.resident(name)
+
+    def __delitem__(self, name: str) -> None:
+        self.delete(name)
+
+    def __contains__(self, name: str) -> bool:
+        try:
+            self._runner.describe(name)
+        except Error as error:
+            if error.code not in (grpc.StatusCode.NOT_FOUND, grpc.StatusCode.INVALID_ARGUMENT):
+                raise
+            return False
+        return True
+
+    def __iter__(self) -> Iterator[str]:
+        return (array.name for array in self.list())
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<warpset.Client of {self._connection.address}>"
+
+    def _generate(self, operation: str, n: int, dtype: DTypeLike, **fields: object) -> Array:
+        length, element = natural(n, "n"), supported(dtype)
+        step = Step(operation, length=length, dtype=TO_PROTO[element], **fields)
+        return Array(Value(step, element, length), self, f"{operation}(...)")
+
+    def _dtype(self, array: Array) -> DType:
+        return self._runner.inspect(array._node)[0].dtype
+
+    def _explain(self, array: Array) -> str:
+        return self._runner.inspect(array._node)[1].explain()

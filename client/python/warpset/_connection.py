@@ -1,0 +1,105 @@
+"""The channels to one server. Every RPC starts here."""
+
+from __future__ import annotations
+
+import threading
+from contextvars import ContextVar
+from typing import Any, Protocol, TypeVar
+
+import grpc
+from google.protobuf.message import Message
+
+from warpset._error import Error
+
+_SERVICE = "/warpset.v1.ArrayService/"
+_UNARY_METHODS = ("Run", "DescribeArray", "ListArrays", "DeleteArray", "GetServerInfo")
+
+Reply = TypeVar("Reply", bound=Message)
+
+
+class Cancellable(Protocol):
+    def cancel(self) -> object: ...
+
+
+Member = TypeVar("Member", bound=Cancellable)
+
+
+class Scope:
+    """Calls that any thread can cancel together, including those that start afterwards."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._members: list[Cancellable] = []
+        self._cancelled = False
+
+    def add(self, member: Member) -> Member:
+        with self._lock:
+            self._members.append(member)
+            if not self._cancelled:
+                return member
+        member.cancel()
+        return member
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._cancelled = True
+            members, self._members = self._members, []
+        for member in members:
+            member.cancel()
+
+
+# Set while a thread works for an asyncio task, whose cancellation must reach its calls.
+task_scope: ContextVar[Scope | None] = ContextVar("task_scope", default=None)
+
+
+class Connection:
+    """Lane 0 carries every call; the other lanes connect when a transfer first needs them.
+
+    Streams take and give serialized messages.
+    """
+
+    def __init__(self, address: str, timeout: float | None, lanes: int) -> None:
+        self.address = address
+        self.lanes = lanes
+        self._options: dict[str, Any] = {"timeout": timeout}
+        # Channels to one address share a TCP connection unless each has its own pool.
+        separate = [("grpc.use_local_subchannel_pool", 1)]
+        self._channels = [grpc.insecure_channel(address, separate) for _ in range(lanes)]
+        self._unary: dict[str, Any] = {
+            method: self._channels[0].unary_unary(_SERVICE + method) for method in _UNARY_METHODS
+        }
+
+    def call(self, method: str, request: Message, reply: type[Reply]) -> Reply:
+        stub, serialized = self._unary[method], request.SerializeToString()
+        try:
+            if scope := task_scope.get():
+                return reply.FromString(
+                    scope.add(stub.future(serialized, **self._options)).result()
+                )
+            # The blocking form is the quickest, and gRPC cancels it on Ctrl-C.
+            return reply.FromString(stub(serialized, **self._options))
+        except grpc.RpcError as failure:
+            raise self.error(failure) from None
+
+    def run_stream(self, requests: Any) -> Any:
+        return self._channels[0].stream_stream(_SERVICE + "RunStream")(requests, **self._options)
+
+    def write_range(self, lane: int, requests: Any) -> Any:
+        stub: Any = self._channels[lane].stream_unary(_SERVICE + "WriteRange")
+        return stub.future(requests, **self._options)
+
+    def read_range(self, lane: int, request: bytes) -> Any:
+        stub: Any = self._channels[lane].unary_stream(_SERVICE + "ReadRange")
+        return stub(request, **self._options)
+
+    def error(self, failure: Any) -> Error:
+        """Translates a grpc.RpcError."""
+        request_id = dict(failure.trailing_metadata() or ()).get("warpset-request-id")
+        message = failure.details()
+        if failure.code() == grpc.StatusCode.UNAVAILABLE and request_id is None:
+            message = f"can't reach a warpset server at {self.address}: {message}"
+        return Error(failure.code(), message, request_id)
+
+    def close(self) -> None:
+        for channel in self._channels:
+            channel.close()

@@ -1,0 +1,70 @@
+"""The dtypes that the server has, and numbers as the protocol writes them."""
+
+import numbers
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from warpset._error import invalid
+from warpset.v1 import array_pb2
+
+DType: TypeAlias = np.dtype[Any]
+HostArray: TypeAlias = NDArray[Any]
+Number: TypeAlias = int | float | np.number[Any] | np.bool
+
+BOOL: DType = np.dtype(np.bool)
+INT64: DType = np.dtype(np.int64)
+UINT32: DType = np.dtype(np.uint32)
+UINT64: DType = np.dtype(np.uint64)
+FLOAT64: DType = np.dtype(np.float64)
+
+FROM_PROTO: dict[int, DType] = {
+    code: np.dtype(name.removeprefix("DTYPE_").lower())
+    for name, code in array_pb2.Dtype.items()
+    if code != array_pb2.DTYPE_UNSPECIFIED
+}
+TO_PROTO: dict[DType, int] = {dtype: code for code, dtype in FROM_PROTO.items()}
+
+_BY_LAYOUT = {(dtype.kind, dtype.itemsize): dtype for dtype in TO_PROTO}
+_MENDS = {
+    "O": "Python objects can't be sent; convert them to numbers",
+    **dict.fromkeys("UST", "strings can't be sent; number them, as pandas.factorize does"),
+    **dict.fromkeys("Mm", "times can't be sent as such; use .astype('int64')"),
+    "V": "records can't be sent; pass each field by itself",
+}
+
+
+def supported(dtype: DTypeLike) -> DType:
+    """The server's dtype for `dtype`, whatever its byte order."""
+    given = np.dtype(dtype)
+    found = _BY_LAYOUT.get((given.kind, given.itemsize))
+    if found is None:
+        mend = _MENDS.get(given.kind, "use bool, an integer type, float32 or float64")
+        raise invalid(f"unsupported dtype {given}: {mend}")
+    return found
+
+
+def holds(dtype: DType, low: int, high: int) -> bool:
+    """Whether an integer dtype holds every number from `low` to `high`."""
+    limits = np.iinfo(dtype)
+    return limits.min <= low and high <= limits.max
+
+
+def natural(value: SupportsIndex, name: str) -> int:
+    """Checks a length, an offset or a version."""
+    if not isinstance(value, numbers.Integral) or not 0 <= int(value) < 2**64:
+        raise invalid(f"{name} must be a whole number from 0 to 2**64 - 1, not {value!r}")
+    return int(value)
+
+
+def scalar(value: Number, name: str) -> array_pb2.Scalar:
+    """An integer exactly, and any other number as a double."""
+    if not isinstance(value, numbers.Real | np.bool):
+        raise invalid(f"{name} must be a number, not {type(value).__name__}")
+    if not isinstance(value, numbers.Integral | np.bool):
+        return array_pb2.Scalar(float_value=float(value))
+    whole = int(value)
+    if not -(2**63) <= whole < 2**64:
+        raise invalid(f"{name} {whole} doesn't fit in 64 bits; write it as a float")
+    return array_pb2.Scalar(int_value=whole) if whole < 0 else array_pb2.Scalar(uint_value=whole)

@@ -1,0 +1,25 @@
+"""The one exception that the package raises for a failed or refused call."""
+
+import grpc
+
+
+class Error(Exception):
+    """A failure, reported by the server or found before anything was sent.
+
+    `code` is the gRPC status. `request_id` finds the call in the server's log, and is None for
+    a call that never reached it.
+    """
+
+    def __init__(self, code: grpc.StatusCode, message: str, request_id: str | None = None) -> None:
+        super().__init__(code, message, request_id)
+        self.code = code
+        self.message = message
+        self.request_id = request_id
+
+    def __str__(self) -> str:
+        request = f" (request {self.request_id})" if self.request_id else ""
+        return f"{self.code.name}: {self.message}{request}"
+
+
+def invalid(message: str) -> Error:
+    return Error(grpc.StatusCode.INVALID_ARGUMENT, message)

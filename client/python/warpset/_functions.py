@@ -1,0 +1,98 @@
+"""Element-wise calls, fills and rearrangements."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from warpset import _rules
+from warpset._array import Array, Operand, as_array, as_operand, derive, elementwise
+from warpset._dtypes import UINT32, Number, natural, scalar
+from warpset._error import invalid
+from warpset._graph import Step, Value
+from warpset._promotion import cast, key_dtype
+
+
+def abs(x: Operand) -> Array:
+    return elementwise(np.absolute, x)
+
+
+def floor(x: Operand) -> Array:
+    return elementwise(np.floor, x)
+
+
+def ceil(x: Operand) -> Array:
+    return elementwise(np.ceil, x)
+
+
+def isnan(x: Operand) -> Array:
+    return elementwise(np.isnan, x)
+
+
+def isfinite(x: Operand) -> Array:
+    return elementwise(np.isfinite, x)
+
+
+def minimum(a: Operand, b: Operand) -> Array:
+    return elementwise(np.minimum, a, b)
+
+
+def maximum(a: Operand, b: Operand) -> Array:
+    return elementwise(np.maximum, a, b)
+
+
+def where(condition: Operand, x: Operand, y: Operand) -> Array:
+    """`x` where the condition holds, and `y` elsewhere."""
+    return derive("where", _rules.where, condition, as_operand(x), as_operand(y))
+
+
+def cumsum(x: Operand) -> Array:
+    return as_array(x).cumsum()
+
+
+def count(x: Operand) -> Array:
+    """The length of `x`, as a lazy int64 array of one element."""
+    return as_array(x)._reduce("count")
+
+
+def take(x: Operand, indices: Operand) -> Array:
+    return derive("take", _rules.take, x, indices)
+
+
+def concatenate(arrays: Iterable[Operand]) -> Array:
+    def rule(*parts: Value) -> Value:
+        if not parts:
+            raise invalid("concatenate needs at least one array")
+        dtype = key_dtype("concatenate", parts)
+        step = Step("concatenate", parts=[cast(part, dtype) for part in parts])
+        return Value(step, dtype, sum(part.bound for part in parts))
+
+    return derive("concatenate", rule, *arrays)
+
+
+def fill(x: Operand, value: Number, start: int = 0, stop: int | None = None) -> Array:
+    """A copy of `x` with the elements from `start` up to `stop`, or the end, set to `value`."""
+    end = {} if stop is None else {"stop": natural(stop, "stop")}
+    return _fill(x, value, start=natural(start, "start"), **end)
+
+
+def fill_n(x: Operand, n: int, value: Number, start: int = 0) -> Array:
+    """A copy of `x` with `n` elements from `start` set to `value`."""
+    return _fill(x, value, start=natural(start, "start"), count=natural(n, "n"))
+
+
+def ballot(mask: Operand) -> Array:
+    """Packs a bool array into uint32 words, element i in bit i % 32 of word i // 32."""
+
+    def rule(bits: Value) -> Value:
+        return Value(Step("ballot", mask=bits), UINT32, (bits.bound + 31) // 32)
+
+    return derive("ballot", rule, mask)
+
+
+def _fill(x: Operand, value: Number, **span: int) -> Array:
+    number = scalar(value, "value")
+
+    def rule(values: Value) -> Value:
+        return Value(Step("fill", values=values, value=number, **span), values.dtype, values.bound)
+
+    return derive("fill", rule, x)

@@ -1,0 +1,176 @@
+"""Writes typed values out as a plan."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import Message
+
+from warpset._dtypes import FROM_PROTO, TO_PROTO, DType, HostArray
+from warpset._graph import Local, Resident, Step, Value, parents_first
+from warpset.v1 import array_pb2, operations_pb2, plan_pb2
+
+# Up to this many bytes of the caller's arrays go inside the plan, and as many come back inside
+# a unary reply. Both are well within the protocol's message limit.
+INLINE_BYTES = 1 << 20
+
+_GUARD = "dtype-check-"
+
+
+class Request:
+    """A plan, and the arrays that follow it in chunks.
+
+    Outputs are in the order given: `returned`, then `stored`.
+    """
+
+    def __init__(
+        self,
+        returned: Sequence[Value],
+        stored: Sequence[tuple[Value, plan_pb2.Store]],
+        assumed: Mapping[str, DType],
+    ) -> None:
+        self.plan = plan_pb2.Plan()
+        self.inputs: list[HostArray] = []
+        # The outputs whose elements come back, and the most bytes that those can be.
+        self.fetched: list[int] = []
+        self.result_bytes = 0
+        self._input_indices: dict[int, int] = {}
+        self._inline_bytes = 0
+        self._step_ids: dict[Step, str] = {}
+        self._ids_by_content: dict[bytes, str] = {}
+
+        for name, dtype in assumed.items():
+            self._require_dtype(name, dtype)
+        for index, value in enumerate(returned):
+            if counted := _counted(value):
+                self._add_output(counted, count=plan_pb2.Count())
+            else:
+                self._add_output(value)
+                self.fetched.append(index)
+                self.result_bytes += value.bound * value.dtype.itemsize
+        for value, store in stored:
+            self._add_output(value, store=store)
+
+    @property
+    def is_small(self) -> bool:
+        return not self.inputs and self.result_bytes <= INLINE_BYTES
+
+    def explain(self) -> str:
+        lines = [
+            f"input{index} = {array.dtype.name}[{len(array)}]"
+            for index, array in enumerate(self.inputs)
+        ]
+        for step in self.plan.steps:
+            if not step.id.startswith(_GUARD):
+                operation = str(step.WhichOneof("operation"))
+                lines.append(f"{step.id} = {operation}({_describe(getattr(step, operation))})")
+        for output in self.plan.outputs:
+            lines.append(f"{output.WhichOneof('use') or 'return'} {_describe(output.value)}")
+        return "\n".join(lines)
+
+    def _require_dtype(self, name: str, dtype: DType) -> None:
+        """Makes the plan fail its check if `name` no longer has the dtype that chose its casts.
+
+        No output depends on this step, so the server checks it and never runs it.
+        """
+        step = self.plan.steps.add(id=f"{_GUARD}{len(self.plan.steps)}")
+        step.concatenate.parts.add().resident.name = name
+        step.concatenate.parts.add().literal.dtype = TO_PROTO[dtype]  # type: ignore[assignment]
+
+    def _add_output(self, value: Value, **use: Any) -> None:
+        if isinstance(value.source, Step):
+            for step in parents_first([value.source], known=self._step_ids):
+                self._add_step(step)
+        self._write_operand(self.plan.outputs.add(**use).value, value)
+
+    def _add_step(self, step: Step) -> None:
+        """Steps that were written out twice, such as the unique of a shared operand, run once."""
+        message = self.plan.steps.add()
+        self._write_fields(getattr(message, step.operation), step.fields)
+        fresh_id = f"s{len(self._ids_by_content) + 1}"
+        step_id = self._ids_by_content.setdefault(message.SerializeToString(), fresh_id)
+        self._step_ids[step] = step_id
+        if step_id == fresh_id:
+            message.id = step_id
+        else:
+            del self.plan.steps[-1]
+
+    def _write_fields(self, message: Message, fields: Mapping[str, Any]) -> None:
+        for name, field in fields.items():
+            if type(field) is Value:
+                self._write_operand(getattr(message, name), field)
+            elif type(field) is list:
+                for item in field:
+                    write: Any = self._write_operand if type(item) is Value else self._write_fields
+                    write(getattr(message, name).add(), item)
+            elif isinstance(field, Message):
+                getattr(message, name).CopyFrom(field)
+            elif field is not None:
+                setattr(message, name, field)
+
+    def _write_operand(self, operand: operations_pb2.Operand, value: Value) -> None:
+        source = value.source
+        if isinstance(source, Step):
+            result = operand.step
+            result.id = self._step_ids[source]
+            result.index = value.index
+        elif isinstance(source, Resident):
+            operand.resident.name = source.name
+            if source.if_version is not None:
+                operand.resident.if_version = source.if_version
+        else:
+            assert isinstance(source, Local), "rules give every weak number a dtype"
+            self._write_local(operand, source.array, value.dtype)
+
+    def _write_local(self, operand: operations_pb2.Operand, array: HostArray, dtype: DType) -> None:
+        if array.size <= 1 or self._inline_bytes + array.nbytes <= INLINE_BYTES:
+            self._inline_bytes += array.nbytes
+            operand.literal.dtype = TO_PROTO[dtype]  # type: ignore[assignment]
+            operand.literal.data = little_endian(array).tobytes()
+            return
+        operand.input = self._input_indices.setdefault(id(array), len(self.inputs))
+        if operand.input == len(self.inputs):
+            self.inputs.append(array)
+
+
+def little_endian(array: HostArray) -> HostArray:
+    """The array as the wire has it. Copies only one that is strided or big-endian."""
+    return np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+
+
+def _counted(value: Value) -> Value | None:
+    """The array that `value` is the length of. Asking for that spares writing its elements."""
+    step = value.source
+    if isinstance(step, Step) and step.fields.get("reducer") == operations_pb2.REDUCER_COUNT:
+        counted: Value = step.fields["values"]
+        return counted
+    return None
+
+
+def _describe(message: Message) -> str:
+    if isinstance(message, operations_pb2.Operand):
+        match message.WhichOneof("source"):
+            case "step":
+                return message.step.id + (f"[{message.step.index}]" if message.step.index else "")
+            case "resident":
+                return f"@{message.resident.name}"
+            case "input":
+                return f"input{message.input}"
+        dtype = FROM_PROTO[message.literal.dtype]
+        elements = np.frombuffer(message.literal.data, dtype)
+        return f"{dtype}({elements[0]})" if len(elements) == 1 else f"{dtype}[{len(elements)}]"
+    parts = []
+    for field, value in message.ListFields():
+        if isinstance(message, array_pb2.Scalar):
+            return str(value)
+        if field.enum_type:
+            names = field.enum_type.values_by_number
+            value = (
+                names[value].name.removeprefix(names[0].name.removesuffix("UNSPECIFIED")).lower()
+            )
+        elif isinstance(value, Message):
+            value = _describe(value)
+        elif field.message_type:
+            value = f"[{'; '.join(map(_describe, value))}]"
+        parts.append(f"{field.name}={value}")
+    return ", ".join(parts)

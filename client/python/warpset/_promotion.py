@@ -1,0 +1,83 @@
+"""Brings operands to one dtype, as the server never converts one.
+
+The rules are NumPy 2's, except where they would take 64-bit IDs through floats.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from warpset._dtypes import TO_PROTO, UINT64, DType, holds
+from warpset._error import invalid
+from warpset._graph import Local, Step, Value, Weak
+
+
+def cast(value: Value, dtype: DType) -> Value:
+    if isinstance(value.source, Weak):
+        number = value.source.number
+        try:
+            return Value(Local(np.array([number], dtype)), dtype, 1)
+        except OverflowError:
+            raise invalid(f"{number} doesn't fit in {dtype}; widen with .astype() first") from None
+    if value.dtype == dtype:
+        return value
+    return Value(Step("cast", values=value, dtype=TO_PROTO[dtype]), dtype, value.bound)
+
+
+def numpy_dtype(values: Sequence[Value]) -> DType:
+    return np.result_type(
+        *(v.source.number if isinstance(v.source, Weak) else v.dtype for v in values)
+    )
+
+
+def mixes_signs(values: Sequence[Value]) -> bool:
+    """Whether these are integers that no integer dtype covers: uint64 with a signed one."""
+    return all(v.dtype.kind != "f" for v in values) and numpy_dtype(values).kind == "f"
+
+
+def common_dtype(name: str, values: Sequence[Value]) -> DType:
+    """For arithmetic, where an operand that is a float makes the result one."""
+    dtype = numpy_dtype(values)
+    if dtype.kind == "f" and mixes_signs(values):
+        return _without_floats(name, values)
+    return dtype
+
+
+def key_dtype(name: str, values: Sequence[Value]) -> DType:
+    """For keys and other elements that are passed on, which must all survive exactly."""
+    dtype = values[0].dtype
+    if all(value.dtype == dtype for value in values):
+        return dtype
+    # NumPy calls an empty list float64, which says nothing about the others.
+    values = [v for v in values if v.bound or not _is_list(v)] or values
+    dtype = numpy_dtype(values)
+    if dtype.kind == "f" and any(v.dtype.kind != "f" and v.dtype.itemsize == 8 for v in values):
+        return _without_floats(name, values)
+    return dtype
+
+
+def _without_floats(name: str, values: Sequence[Value]) -> DType:
+    """The dtype of the operands that have one, if the lists among them fit it."""
+    typed = {value.dtype for value in values if not _is_list(value)} or {UINT64}
+    if len(typed) == 1:
+        (dtype,) = typed
+        if all(value.dtype == dtype or _fits(value, dtype) for value in values):
+            return dtype
+    dtypes = " and ".join(dict.fromkeys(str(value.dtype) for value in values))
+    raise invalid(
+        f"{name} of {dtypes} would go through float64, which can't hold every 64-bit integer; "
+        "convert one side with .astype()"
+    )
+
+
+def _is_list(value: Value) -> bool:
+    return isinstance(value.source, Local) and value.source.untyped
+
+
+def _fits(value: Value, dtype: DType) -> bool:
+    if not isinstance(value.source, Local) or value.dtype.kind == "f":
+        return False
+    low, high = int(value.source.array.min()), int(value.source.array.max())
+    if dtype.kind == "f":
+        return max(-low, high) <= 2 << int(np.finfo(dtype).nmant)
+    return dtype.kind != "b" and holds(dtype, low, high)

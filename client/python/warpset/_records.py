@@ -1,0 +1,102 @@
+"""What the server reports, as plain Python values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+from google.protobuf.duration_pb2 import Duration
+
+from warpset._dtypes import FROM_PROTO, DType
+from warpset.v1 import array_pb2, plan_pb2, service_pb2
+
+
+@dataclass(frozen=True)
+class ArrayInfo:
+    """A resident array. Of its order, False means "not so, or not yet known"."""
+
+    name: str
+    dtype: DType
+    length: int
+    version: int
+    expire_time: datetime | None
+    persisted: bool
+    ascending: bool
+    descending: bool
+    distinct: bool
+
+
+@dataclass(frozen=True)
+class ServerInfo:
+    """`memory` and `limits` have the fields of the protocol's Memory and Limits messages."""
+
+    version: str
+    backend: str
+    device: str
+    boot_id: str
+    array_count: int
+    stateless: bool
+    memory: dict[str, int]
+    limits: dict[str, float]
+
+
+@dataclass(frozen=True)
+class StepTiming:
+    id: str
+    operation: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Timings:
+    """Where the server spent a request's time, in seconds."""
+
+    queue: float
+    upload: float
+    steps: tuple[StepTiming, ...]
+    download: float
+
+
+def array_info(array: array_pb2.ArrayInfo) -> ArrayInfo:
+    expires = array.HasField("expire_time")
+    return ArrayInfo(
+        name=array.name,
+        dtype=FROM_PROTO[array.dtype],
+        length=array.length,
+        version=array.version,
+        expire_time=array.expire_time.ToDatetime(timezone.utc) if expires else None,
+        persisted=array.persisted,
+        ascending=array.ascending,
+        descending=array.descending,
+        distinct=array.distinct,
+    )
+
+
+def server_info(info: service_pb2.GetServerInfoResponse) -> ServerInfo:
+    limits = {name: getattr(info.limits, name) for name in info.limits.DESCRIPTOR.fields_by_name}
+    return ServerInfo(
+        version=info.version,
+        backend=info.backend,
+        device=info.device,
+        boot_id=info.boot_id,
+        array_count=info.array_count,
+        stateless=info.stateless,
+        memory={name: getattr(info.memory, name) for name in info.memory.DESCRIPTOR.fields_by_name},
+        limits={
+            name: _seconds(limit) if isinstance(limit, Duration) else limit
+            for name, limit in limits.items()
+        },
+    )
+
+
+def timings(times: plan_pb2.Timings) -> Timings:
+    return Timings(
+        queue=_seconds(times.queue),
+        upload=_seconds(times.upload),
+        steps=tuple(StepTiming(s.id, s.operation, _seconds(s.duration)) for s in times.steps),
+        download=_seconds(times.download),
+    )
+
+
+def _seconds(duration: Duration) -> float:
+    return duration.seconds + duration.nanos / 1e9

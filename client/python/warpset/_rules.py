@@ -1,0 +1,176 @@
+"""Rules for the operators and methods of an array: element-wise calls, indexing, reductions."""
+
+import functools
+import operator
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from warpset._dtypes import BOOL, FLOAT64, INT64, TO_PROTO, UINT64, DType, holds, scalar
+from warpset._error import invalid
+from warpset._graph import Local, Step, Value, Weak
+from warpset._promotion import cast, common_dtype, mixes_signs, numpy_dtype
+from warpset.v1 import operations_pb2 as ops
+
+Reducer: TypeAlias = Literal[
+    "sum", "prod", "min", "max", "mean", "count", "first", "last", "and", "or", "xor"
+]
+
+_REDUCERS = {
+    name.removeprefix("REDUCER_").lower(): code for name, code in ops.Reducer.items() if code
+}
+_UNARY: dict[np.ufunc, int] = {
+    np.negative: ops.UNARY_FUNCTION_NEGATIVE,
+    np.absolute: ops.UNARY_FUNCTION_ABS,
+    np.invert: ops.UNARY_FUNCTION_INVERT,
+    np.floor: ops.UNARY_FUNCTION_FLOOR,
+    np.ceil: ops.UNARY_FUNCTION_CEIL,
+    np.isnan: ops.UNARY_FUNCTION_IS_NAN,
+    np.isfinite: ops.UNARY_FUNCTION_IS_FINITE,
+}
+_COMPARISONS: dict[np.ufunc, int] = {
+    np.equal: ops.BINARY_FUNCTION_EQUAL,
+    np.not_equal: ops.BINARY_FUNCTION_NOT_EQUAL,
+    np.less: ops.BINARY_FUNCTION_LESS,
+    np.less_equal: ops.BINARY_FUNCTION_LESS_EQUAL,
+    np.greater: ops.BINARY_FUNCTION_GREATER,
+    np.greater_equal: ops.BINARY_FUNCTION_GREATER_EQUAL,
+}
+_BINARY: dict[np.ufunc, int] = {
+    np.add: ops.BINARY_FUNCTION_ADD,
+    np.subtract: ops.BINARY_FUNCTION_SUBTRACT,
+    np.multiply: ops.BINARY_FUNCTION_MULTIPLY,
+    np.divide: ops.BINARY_FUNCTION_DIVIDE,
+    np.floor_divide: ops.BINARY_FUNCTION_FLOOR_DIVIDE,
+    np.remainder: ops.BINARY_FUNCTION_REMAINDER,
+    np.minimum: ops.BINARY_FUNCTION_MINIMUM,
+    np.maximum: ops.BINARY_FUNCTION_MAXIMUM,
+    np.bitwise_and: ops.BINARY_FUNCTION_AND,
+    np.bitwise_or: ops.BINARY_FUNCTION_OR,
+    np.bitwise_xor: ops.BINARY_FUNCTION_XOR,
+    np.left_shift: ops.BINARY_FUNCTION_SHIFT_LEFT,
+    np.right_shift: ops.BINARY_FUNCTION_SHIFT_RIGHT,
+    **_COMPARISONS,
+}
+UFUNCS = frozenset({*_UNARY, *_BINARY})
+
+
+def elementwise(ufunc: np.ufunc, *operands: Value) -> Value:
+    if ufunc in _COMPARISONS:
+        return _compare(ufunc, *operands)
+    if ufunc in _UNARY:
+        return _unary(ufunc, *operands)
+    if ufunc is np.divide:  # Its result is a float anyway.
+        return _binary(ufunc, numpy_dtype(operands), *operands)
+    return _binary(ufunc, common_dtype(ufunc.__name__, operands), *operands)
+
+
+def where(mask: Value, if_true: Value, if_false: Value) -> Value:
+    dtype = common_dtype("where", (if_true, if_false))
+    step = Step(
+        "where", mask=cast(mask, BOOL), if_true=cast(if_true, dtype), if_false=cast(if_false, dtype)
+    )
+    return Value(step, dtype, max(mask.bound, if_true.bound, if_false.bound))
+
+
+def select(values: Value, selector: Value) -> Value:
+    """values[selector], for a mask or for indices."""
+    if selector.dtype != BOOL:
+        return take(values, selector)
+    return Value(Step("filter", mask=selector, columns=[values]), values.dtype, values.bound)
+
+
+def take(values: Value, indices: Value) -> Value:
+    if isinstance(indices.source, Local) and indices.bound == 0:  # An empty list is float64.
+        indices = cast(indices, INT64)
+    if indices.dtype.kind not in "iu":
+        raise invalid(f"indices must be integers, not {indices.dtype}")
+    return Value(Step("take", values=values, indices=indices), values.dtype, indices.bound)
+
+
+def cut(values: Value, part: slice) -> Value:
+    """values[part]."""
+    if part.step == 0:
+        raise invalid("a slice's step can't be zero")
+    limits = {
+        name: max(-(2**63) + 1, min(operator.index(limit), 2**63 - 1))
+        for name in ("start", "stop", "step")
+        if (limit := getattr(part, name)) is not None
+    }
+    start, stop, step = limits.get("start"), limits.get("stop"), limits.get("step", 1)
+    bound = values.bound
+    if step > 0 and stop is not None and stop >= 0:
+        bound = min(bound, max(stop - max(start or 0, 0), 0))
+    elif step > 0 and start is not None and start < 0:
+        bound = min(bound, -start)
+    return Value(Step("slice", values=values, **limits), values.dtype, -(-bound // abs(step)))
+
+
+def reduce(values: Value, reducer: Reducer) -> Value:
+    step = Step("reduce", values=values, reducer=reducer_code(reducer))
+    return Value(step, reduced_dtype(reducer, values.dtype), 1)
+
+
+def cumsum(values: Value) -> Value:
+    return Value(Step("cumsum", values=values), reduced_dtype("sum", values.dtype), values.bound)
+
+
+def reducer_code(reducer: Reducer) -> int:
+    if reducer not in _REDUCERS:
+        raise invalid(f"unknown reducer {reducer!r}; use one of {', '.join(_REDUCERS)}")
+    return _REDUCERS[reducer]
+
+
+def reduced_dtype(reducer: Reducer, dtype: DType) -> DType:
+    if reducer == "count":
+        return INT64
+    if dtype.kind != "f" and reducer in ("sum", "prod"):
+        return UINT64 if dtype.kind == "u" else INT64
+    return FLOAT64 if dtype.kind != "f" and reducer == "mean" else dtype
+
+
+@functools.cache
+def _loop(ufunc: np.ufunc, dtype: DType) -> tuple[DType, DType]:
+    """The dtype that NumPy computes in for operands of `dtype`, and that of its result."""
+    try:
+        loop: Any = ufunc.resolve_dtypes((*[dtype] * ufunc.nin, None))
+    except TypeError:
+        raise invalid(f"{ufunc.__name__} doesn't take {dtype}; convert with .astype()") from None
+    return loop[0], loop[-1]
+
+
+def _unary(ufunc: np.ufunc, values: Value) -> Value:
+    values = cast(values, values.dtype)
+    if ufunc in (np.floor, np.ceil) and values.dtype.kind != "f":
+        return values
+    _, result = _loop(ufunc, values.dtype)
+    return Value(Step("unary", function=_UNARY[ufunc], values=values), result, values.bound)
+
+
+def _binary(ufunc: np.ufunc, common: DType, left: Value, right: Value) -> Value:
+    dtype, result = _loop(ufunc, common)
+    step = Step("binary", function=_BINARY[ufunc], left=cast(left, dtype), right=cast(right, dtype))
+    return Value(step, result, max(left.bound, right.bound))
+
+
+def _compare(ufunc: np.ufunc, left: Value, right: Value) -> Value:
+    """Exact for any two integers."""
+    dtype = numpy_dtype((left, right))
+    for side, other in (left, right), (right, left):
+        number = side.source.number if isinstance(side.source, Weak) else 0
+        if dtype.kind in "iu" and not holds(dtype, int(number), int(number)):
+            # Every element lies on the same side of the number as 0 does.
+            sign = 1 if number > 0 else -1
+            answer = ufunc(sign, 0) if side is left else ufunc(0, sign)
+            like = cast(other, other.dtype)
+            step = Step("full", dtype=TO_PROTO[BOOL], value=scalar(answer, "value"), like=like)
+            return Value(step, BOOL, other.bound)
+    if dtype.kind != "f" or not mixes_signs((left, right)):
+        return _binary(ufunc, dtype, left, right)
+
+    signed = left if left.dtype.kind == "i" else right
+    zero = Value(Weak(0), INT64, 1)
+    as_unsigned = _binary(ufunc, UINT64, left, right)
+    if ufunc(-1, 0) if signed is left else ufunc(0, -1):
+        return _binary(np.bitwise_or, BOOL, as_unsigned, _compare(np.less, signed, zero))
+    return _binary(np.bitwise_and, BOOL, as_unsigned, _compare(np.greater_equal, signed, zero))

@@ -1,0 +1,119 @@
+"""The asyncio client. It builds the same lazy arrays, and its requests are awaited."""
+
+from __future__ import annotations
+
+import asyncio
+import builtins
+import contextvars
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+from warpset import _client, _functions
+from warpset._array import Array, Operand
+from warpset._client import Condition, Duration, Results, Store
+from warpset._connection import Scope, task_scope
+from warpset._records import ArrayInfo, ServerInfo
+
+__all__ = ["Client", "connect"]
+
+_MOST_IN_FLIGHT = 64
+
+Answer = TypeVar("Answer")
+
+
+def connect(
+    address: str | None = None,
+    *,
+    timeout: float | None = None,
+    connections: int = 4,
+    progress: bool = False,
+) -> Client:
+    """As `warpset.connect`."""
+    return Client(
+        _client.connect(address, timeout=timeout, connections=connections, progress=progress)
+    )
+
+
+class Client:
+    """As `warpset.Client`. Cancelling a task cancels its request.
+
+    Requests run on threads, which keeps the copying of large arrays off the event loop.
+    """
+
+    def __init__(self, blocking: _client.Client) -> None:
+        blocking._asynchronous = True
+        self._blocking = blocking
+        self._threads = ThreadPoolExecutor(_MOST_IN_FLIGHT, "warpset-aio")
+        # These only build expressions.
+        self.array = blocking.array
+        self.full = blocking.full
+        self.arange = blocking.arange
+        self.resident = blocking.resident
+
+    async def run(
+        self,
+        *arrays: Operand | Sequence[Array],
+        store: Mapping[str, Operand | Store] | None = None,
+    ) -> Results:
+        return await self._call(partial(self._blocking.run, *arrays, store=store))
+
+    async def count(self, array: Operand) -> int:
+        """The twin of `array.count()`."""
+        (length,) = await self.run(_functions.count(array))
+        return int(length[0])
+
+    async def put(
+        self,
+        name: str,
+        values: Operand,
+        *,
+        as_set: bool = False,
+        ttl: Duration | None = None,
+        persist: bool = False,
+        if_version: Condition | None = None,
+    ) -> Array:
+        return await self._call(
+            lambda: self._blocking.put(
+                name, values, as_set=as_set, ttl=ttl, persist=persist, if_version=if_version
+            )
+        )
+
+    async def describe(self, name: str) -> ArrayInfo:
+        return await self._call(partial(self._blocking.describe, name))
+
+    async def contains(self, name: str) -> bool:
+        """The twin of `name in c`."""
+        return await self._call(lambda: name in self._blocking)
+
+    async def delete(self, name: str, *, if_version: int | None = None) -> None:
+        await self._call(partial(self._blocking.delete, name, if_version=if_version))
+
+    async def list(self, prefix: str = "") -> builtins.list[ArrayInfo]:
+        return await self._call(partial(self._blocking.list, prefix))
+
+    async def info(self) -> ServerInfo:
+        return await self._call(self._blocking.info)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._blocking.close)
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def __getitem__(self, name: str) -> Array:
+        return self._blocking[name]
+
+    async def __aenter__(self) -> Client:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def _call(self, function: Callable[[], Answer]) -> Answer:
+        scope = Scope()
+        context = contextvars.copy_context()
+        context.run(task_scope.set, scope)
+        try:
+            return await asyncio.wrap_future(self._threads.submit(lambda: context.run(function)))
+        finally:
+            scope.cancel()
