@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from warpset._dtypes import TO_PROTO, UINT64, DType, holds
+from warpset._dtypes import TO_PROTO, DType, holds
 from warpset._error import invalid
 from warpset._graph import Local, Step, Value, Weak
 
@@ -57,15 +57,14 @@ def key_dtype(name: str, values: Sequence[Value]) -> DType:
 
 
 def _without_floats(name: str, values: Sequence[Value]) -> DType:
-    """The dtype of the operands that have one, if the lists among them fit it."""
-    typed = {value.dtype for value in values if not _is_list(value)} or {UINT64}
-    if len(typed) == 1:
-        (dtype,) = typed
-        if all(value.dtype == dtype or _fits(value, dtype) for value in values):
+    """One operand's dtype, if the others are lists of integers that fit it."""
+    dtypes = dict.fromkeys(value.dtype for value in values)
+    for dtype in dtypes:
+        if all(value.dtype == dtype or _is_list_within(value, dtype) for value in values):
             return dtype
-    dtypes = " and ".join(dict.fromkeys(str(value.dtype) for value in values))
+    names = " and ".join(map(str, dtypes))
     raise invalid(
-        f"{name} of {dtypes} would go through float64, which can't hold every 64-bit integer; "
+        f"{name} of {names} would go through float64, which can't hold every 64-bit integer; "
         "convert one side with .astype()"
     )
 
@@ -74,10 +73,11 @@ def _is_list(value: Value) -> bool:
     return isinstance(value.source, Local) and value.source.untyped
 
 
-def _fits(value: Value, dtype: DType) -> bool:
-    if not isinstance(value.source, Local) or value.dtype.kind == "f":
+def _is_list_within(value: Value, dtype: DType) -> bool:
+    source = value.source
+    if not (isinstance(source, Local) and source.untyped) or value.dtype.kind == "f":
         return False
-    low, high = int(value.source.array.min()), int(value.source.array.max())
+    low, high = int(source.array.min()), int(source.array.max())
     if dtype.kind == "f":
         return max(-low, high) <= 2 << int(np.finfo(dtype).nmant)
     return dtype.kind != "b" and holds(dtype, low, high)

@@ -1,0 +1,62 @@
+"""Audience suppression: the IDs in any --include list, every --require list and no --suppress list.
+
+python audience.py --include a.txt b.txt --require adults.txt --suppress optout.txt -o ids.txt
+"""
+
+import argparse
+from collections.abc import Sequence
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import warpset as ws
+from readers import read_ids
+
+
+def audience(
+    include: Sequence[ws.Array],
+    require: Sequence[ws.Array],
+    suppress: Sequence[ws.Array],
+    at_least: int,
+) -> dict[str, ws.Array]:
+    reached = ws.unique(reduce(ws.union1d, include))
+    eligible = reduce(ws.intersect1d, require, reached)
+    every_list = [ws.unique(ids) for ids in (*include, *require, *suppress)]
+    ids, lists = ws.unique(ws.concatenate(every_list), return_counts=True)
+    return {
+        "reached": ws.count(reached),
+        "eligible": ws.count(eligible),
+        "audience": reduce(ws.setdiff1d, suppress, eligible),
+        "frequent": ids[lists >= at_least],
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--include", type=Path, nargs="+", required=True)
+    parser.add_argument("--require", type=Path, nargs="+", default=[])
+    parser.add_argument("--suppress", type=Path, nargs="+", default=[])
+    parser.add_argument("--at-least", type=int, default=3, help="lists that make an ID frequent")
+    parser.add_argument("-o", "--output", type=Path, help="for the audience, one ID a line")
+    parser.add_argument("--frequent", type=Path, help="for the frequent IDs")
+    parser.add_argument("--server")
+    args = parser.parse_args()
+
+    with ws.connect(args.server) as c:
+        include, require, suppress = (
+            [c.array(read_ids(path)) for path in paths]
+            for paths in (args.include, args.require, args.suppress)
+        )
+        job = audience(include, require, suppress, args.at_least)
+        reached, eligible, ids, frequent = c.run(*job.values())
+
+    print(f"{reached[0]} reached, {eligible[0]} eligible, {len(ids)} after suppression")
+    print(f"{len(frequent)} in at least {args.at_least} lists")
+    if args.output:
+        np.savetxt(args.output, ids, "%d")
+    if args.frequent:
+        np.savetxt(args.frequent, frequent, "%d")
+
+
+if __name__ == "__main__":
+    main()

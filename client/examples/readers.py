@@ -1,0 +1,108 @@
+"""Reads the examples' input files. What is ambiguous ends the program, with the cause."""
+
+import csv
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+NOT_A_BASE = 4
+
+
+def read_ids(path: Path) -> NDArray[np.uint64]:
+    """A .npy file, or text with one ID a line or all on one line, below any title."""
+    if path.suffix == ".npy":
+        ids = np.load(path)
+        if ids.dtype.kind not in "iu" or ids.min(initial=0) < 0:
+            _refuse(path, "IDs must be whole numbers, and not negative")
+        return np.asarray(ids, np.uint64)
+    fields = (re.findall(r"""[^\s,;"']+""", line) for line in _read_lines(path))
+    rows = [(number, row) for number, row in enumerate(fields, 1) if row]
+    first = next((i for i, (_, row) in enumerate(rows) if re.match(r"[-+.]?\d", row[0])), 0)
+    for number, row in rows[:first]:
+        print(f"{path}: skipped line {number}: {' '.join(row)!r}", file=sys.stderr)
+    rows = rows[first:]
+    for number, row in rows:
+        if len(row) > 1 and len(rows) > 1:
+            _refuse(path, f"line {number} has {len(row)} fields; give one ID a line, as digits")
+        for field in row:
+            if not re.fullmatch(r"\+?[0-9]{1,20}", field) or int(field) >= 2**64:
+                _refuse(path, f"line {number}: {field!r} isn't an ID; give it in full, as digits")
+    return np.array([int(field) for _, row in rows for field in row], np.uint64)
+
+
+def read_bases(path: Path) -> NDArray[np.uint8]:
+    """FASTA, as A=0 C=1 G=2 T=3, with NOT_A_BASE for other letters and between records."""
+    lines = [line for line in map(str.strip, _read_lines(path)) if line and line[0] != ";"]
+    if not lines or lines[0][0] != ">":
+        _refuse(path, "not FASTA, which starts with a '>' line")
+    letters = "".join(">" if line[0] == ">" else "".join(line.split()) for line in lines)
+    codes = np.full(256, NOT_A_BASE, np.uint8)
+    codes[list(b"ACGTacgt")] = [0, 1, 2, 3] * 2
+    return codes[np.frombuffer(letters.encode(), np.uint8)]
+
+
+def read_points(path: Path) -> NDArray[Any]:
+    """A .npy file with a row of x, y and z for each point."""
+    points: NDArray[Any] = np.load(path, mmap_mode="r")
+    if points.ndim != 2 or points.shape[1] != 3:
+        _refuse(path, f"expected N x 3 coordinates, not shape {points.shape}")
+    return points
+
+
+def read_table(
+    path: Path, labels: Sequence[str], numbers: Sequence[str], decimal: str = "."
+) -> pd.DataFrame:
+    """The named columns of a delimited file, whose header is the first line that has them all."""
+    wanted = {*labels, *numbers}
+    lines = _read_lines(path)
+    headers = (
+        (skipped, separator)
+        for skipped, line in enumerate(lines[:100])
+        for separator in ",;\t|"
+        for row in csv.reader([line], delimiter=separator, skipinitialspace=True)
+        if wanted <= set(map(str.strip, row))
+    )
+    skipped, separator = next(headers, None) or _refuse(path, f"no header has {sorted(wanted)}")
+    try:
+        table = pd.read_csv(
+            path,
+            sep=separator,
+            skiprows=skipped,
+            skipinitialspace=True,
+            index_col=False,
+            dtype=str,
+            keep_default_na=False,  # "NA" may be a label.
+        ).rename(columns=str.strip)
+    except pd.errors.ParserError as error:
+        _refuse(path, str(error).strip())
+    table = table[sorted(wanted)].fillna("").apply(lambda column: column.str.strip())
+    table = table[(table != "").any(axis="columns")]
+    for name in labels:
+        if table[name].str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
+            table[name] = table[name].astype(np.int64)
+    for name in set(numbers):
+        text = table[name].astype(str).replace(["", "NA", "N/A", "NULL", "null"], "nan")
+        try:
+            table[name] = text.str.translate({ord("."): "?", ord(decimal): "."}).astype(float)
+        except ValueError as error:
+            _refuse(path, f"column {name!r}: {error}; write plain numbers, or set --decimal")
+    return pd.DataFrame(table)
+
+
+def _read_lines(path: Path) -> list[str]:
+    try:
+        return path.read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        _refuse(path, "not UTF-8 text; save it as UTF-8")
+    except OSError as error:
+        _refuse(path, str(error.strerror))
+
+
+def _refuse(path: Path, cause: str) -> NoReturn:
+    sys.exit(f"{path}: {cause}")

@@ -1,0 +1,63 @@
+"""A filtered group-by over a CSV file, and the ten groups with the largest sums.
+
+python top_groups.py weather.csv --by origin month --value dewp --where wind_speed --at-least 10
+"""
+
+import argparse
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+import warpset as ws
+from readers import read_table
+
+
+def summarize(
+    keys: Mapping[str, ws.Array], value: ws.Array, keep: ws.Array
+) -> tuple[ws.Table, ws.Array]:
+    """The groups, and the rows of the top ten among them."""
+    keep = keep & ~ws.isnan(value)
+    value = value[keep]
+    groups = ws.group_by({name: key[keep] for name, key in keys.items()}).agg(
+        count=(None, "count"),
+        sum=(value, "sum"),
+        min=(value, "min"),
+        max=(value, "max"),
+        mean=(value, "mean"),
+    )
+    rows = ws.cumsum(groups["count"] > 0) - 1
+    _, ranked = ws.sort(groups["sum"], rows, descending=True)
+    return groups, ranked[:10]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", type=Path)
+    parser.add_argument("--by", nargs="+", required=True, help="the columns to group by")
+    parser.add_argument("--value", required=True, help="the column to summarize")
+    parser.add_argument("--where", required=True, help="the column to filter on")
+    parser.add_argument("--at-least", type=float, required=True)
+    parser.add_argument("--decimal", choices=".,", default=".", help="the file's decimal mark")
+    parser.add_argument("-o", "--output", type=Path, help="a CSV file for every group")
+    parser.add_argument("--server")
+    args = parser.parse_args()
+
+    table = read_table(args.table, args.by, [args.value, args.where], args.decimal)
+    factors = {name: pd.factorize(table[name], sort=True) for name in args.by}
+    with ws.connect(args.server) as c:
+        keys = {name: c.array(codes) for name, (codes, _) in factors.items()}
+        keep = c.array(table[args.where]) >= args.at_least
+        groups, top = summarize(keys, c.array(table[args.value]), keep)
+        columns, top_rows = c.run(list(groups.values()), top)
+
+    summary = pd.DataFrame(dict(zip(groups, columns, strict=True)))
+    for name, (_, labels) in factors.items():
+        summary[name] = labels[summary[name].to_numpy()]
+    print(f"{summary['count'].sum()} of {len(table)} rows, in {len(summary)} groups")
+    print(summary.iloc[top_rows].to_string(index=False))
+    if args.output:
+        summary.to_csv(args.output, index=False)
+
+
+if __name__ == "__main__":
+    main()

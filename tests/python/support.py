@@ -1,0 +1,143 @@
+"""Real servers on loopback, a proxy to put before them, and shared assertions."""
+
+import contextlib
+import itertools
+import os
+import re
+import socket
+import subprocess
+import threading
+import time
+import urllib.request
+from collections import Counter
+from pathlib import Path
+
+import grpc
+import numpy as np
+import pytest
+import warpset as ws
+
+ROOT = Path(__file__).resolve().parents[2]
+DTYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()]  # noqa: SIM905
+# For programs that the tests start.
+ENVIRONMENT = {
+    **os.environ,
+    "PYTHONPATH": os.pathsep.join(
+        filter(None, [str(ROOT / "client/python"), os.environ.get("PYTHONPATH")])
+    ),
+}
+
+
+class Server:
+    def __init__(self, *flags, listen="127.0.0.1:0", memory="2GiB"):
+        command = ["warpset-server", "--listen", listen, "--metrics-listen", "127.0.0.1:0"]
+        command += ["--backend", os.environ.get("WARPSET_TEST_BACKEND", "cpu")]
+        command += ["--memory-limit", memory, *flags]
+        self._process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        line = self._process.stdout.readline()
+        ready = re.fullmatch(r"warpset-server listening on (\S+), metrics on (\S+)\n", line)
+        if not ready:
+            self.stop()
+            raise RuntimeError(f"the server didn't start: {line!r}")
+        self.address, self._metrics = ready.groups()
+
+    def _started(self):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"http://{self._metrics}/metrics") as page:
+            text = page.read().decode()
+        calls = Counter()
+        series = r'^grpc_server_started_total\{.*grpc_method="(\w+)".*\} (\S+)$'
+        for method, count in re.findall(series, text, re.MULTILINE):
+            calls[method] += int(float(count))
+        return calls
+
+    @contextlib.contextmanager
+    def counting_calls(self):
+        """Gives a Counter, by method, that is filled in when the block ends."""
+        before, calls = self._started(), Counter()
+        yield calls
+        calls.update(self._started() - before)
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+        self._process.stdout.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+
+
+class Proxy:
+    """Hands TCP connections to its servers in turn, as a load balancer does.
+
+    After `stall_after` bytes towards the servers, it sets `stalled` and holds back all traffic
+    until `resume()`.
+    """
+
+    def __init__(self, *servers, stall_after=None):
+        self.stalled = threading.Event()
+        self._resumed = threading.Event()
+        self._allowance = stall_after
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._sockets = [self._listener]
+        self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        threading.Thread(target=self._accept, args=[servers], daemon=True).start()
+
+    def resume(self):
+        self._resumed.set()
+
+    def _accept(self, servers):
+        with contextlib.suppress(OSError):
+            for server in itertools.cycle(servers):
+                near, _ = self._listener.accept()
+                far = socket.create_connection(tuple(server.address.split(":")))
+                self._sockets += [near, far]
+                for route in (near, far, True), (far, near, False):
+                    route[1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    threading.Thread(target=self._pump, args=route, daemon=True).start()
+
+    def _pump(self, source, sink, upward):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 20):
+                if upward and self._allowance is not None:
+                    self._allowance -= len(data)
+                    if self._allowance < 0:
+                        self.stalled.set()
+                if self.stalled.is_set():
+                    self._resumed.wait()
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_WR)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.resume()
+        for end in self._sockets:
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+            end.close()
+
+
+def assert_same(actual, expected, dtype=None):
+    """Equal in dtype and in every element, with NaN equal to NaN."""
+    np.testing.assert_array_equal(
+        np.asarray(actual), np.array(expected, dtype, ndmin=1), strict=True
+    )
+
+
+@contextlib.contextmanager
+def refused(match, code=grpc.StatusCode.INVALID_ARGUMENT):
+    with pytest.raises(ws.Error, match=match) as caught:
+        yield
+    assert caught.value.code == code
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

@@ -1,0 +1,38 @@
+import asyncio
+import inspect
+
+import numpy as np
+import pytest
+import warpset as ws
+from grpc import StatusCode
+from support import assert_same, refused
+
+
+@pytest.mark.usefixtures("c")
+def test_the_twin_runs_the_same_expressions(server):
+    async def job():
+        async with ws.aio.connect(server.address) as c:
+            optout = await c.put("optout", np.arange(0, 3_000_000, 2), as_set=True)
+            fresh = [ws.setdiff1d(c.arange(n), optout) for n in range(0, 200, 2)]
+            assert await asyncio.gather(*map(c.count, fresh)) == list(range(100))
+            (odd,) = await c.run(ws.setdiff1d(c.array(np.arange(3_000_000)), c["optout"]))
+            assert_same(odd, np.arange(1, 3_000_000, 2))
+
+            assert await c.list() == [await c.describe("optout")]
+            assert (await c.info()).array_count == 1
+            with pytest.raises(TypeError, match=r"await c\.run"):
+                optout.numpy()
+            await c.delete("optout")
+            with refused("optout", StatusCode.NOT_FOUND):
+                await c.count(optout)
+
+    asyncio.run(job())
+
+
+def test_the_twin_takes_the_same_arguments():
+    pairs = [(ws.connect, ws.aio.connect)] + [
+        (getattr(ws.Client, name), getattr(ws.aio.Client, name))
+        for name in ("run", "put", "describe", "delete", "list", "info", "close")
+    ]
+    for blocking, twin in pairs:
+        assert inspect.signature(blocking).parameters == inspect.signature(twin).parameters

@@ -1,0 +1,41 @@
+"""Runs the Python in the README and the docs: a page's blocks in order, in one namespace.
+
+A `python` block must not raise. A `pycon` block must also print what it shows.
+"""
+
+import doctest
+import re
+
+import pytest
+import warpset as ws
+from support import ROOT
+
+BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page
+    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+    if BLOCK.search(page.read_text())
+]
+
+
+@pytest.mark.usefixtures("c")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, server, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    # Whatever address a page shows, it talks to the test's server.
+    for module in ws, ws.aio:
+
+        def connect(address=None, connect=module.connect, **options):
+            return connect(server.address, **options)
+
+        monkeypatch.setattr(module, "connect", connect)
+
+    text, names = page.read_text(), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        line = text.count("\n", 0, block.start(2))
+        if block[1] == "python":
+            exec(compile("\n" * line + block[2], page, "exec"), names)
+        else:
+            session = doctest.DocTestParser().get_doctest(block[2], names, page.name, page, line)
+            assert not doctest.DocTestRunner().run(session, clear_globs=False).failed
+            names = session.globs

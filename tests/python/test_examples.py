@@ -1,0 +1,153 @@
+"""The four examples, run as programs: on small files made here, and on the real jobs."""
+
+import hashlib
+import importlib
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import ROOT, assert_same
+
+DATA = Path(os.environ.get("WARPSET_TEST_DATA", ROOT.parent / "shared/data"))
+
+
+@pytest.fixture
+def example(server, monkeypatch, capsys, tmp_path):
+    """Runs an example in `tmp_path`, checks that it was one request, and gives its output."""
+    monkeypatch.syspath_prepend(ROOT / "client/examples")
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments), "--server", server.address])
+        with server.counting_calls() as calls:
+            importlib.import_module(name).main()
+        assert calls.total() == 1
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def expected():
+    if not (DATA / "expected.json").exists():
+        pytest.skip(f"the real jobs are not in {DATA}; set WARPSET_TEST_DATA")
+    return json.loads((DATA / "expected.json").read_text())
+
+
+def assert_matches(actual, summary):
+    array = np.asarray(actual).astype(summary["dtype"], casting="same_kind")
+    assert len(array) == summary["count"]
+    if "sha256" in summary:
+        assert hashlib.sha256(array.tobytes()).hexdigest() == summary["sha256"]
+    else:
+        wanted = [*summary["first"], *summary["last"], summary["sum"]]
+        np.testing.assert_allclose([*array[:5], array[-1], array.sum()], wanted, summary["rtol"])
+
+
+def test_real_audience(example, expected):
+    job, arguments = expected["ids"], []
+    for role in "include", "require", "suppress":
+        arguments += [f"--{role}", *sorted(DATA.glob(f"ids/{role}*.txt"))]
+    report = example("audience", *arguments, "-o", "ids.txt", "--frequent", "frequent.txt")
+    assert f"{job['union_count']} reached, {job['eligible_count']} eligible" in report
+    assert_matches(np.loadtxt("ids.txt", np.uint64), job["audience"])
+    assert_matches(np.loadtxt("frequent.txt", np.uint64), job["frequent"])
+
+
+@pytest.mark.parametrize("k", [21, 32])
+def test_real_kmers(example, expected, k):
+    job = expected["kmers"][f"k{k}"]
+    example("kmers", DATA / "kmers/a.fasta", DATA / "kmers/b.fasta", "-k", k, "-o", "found.npz")
+    found = dict(np.load("found.npz"))
+    assert_matches(found["kmers"], job["a_only_kmers"])
+    assert_matches(found["counts"], job["a_only_counts"])
+    assert [*found["a_distinct"], *found["b_distinct"]] == [job["a_distinct"], job["b_distinct"]]
+    assert found["multiplicity"].tolist() == job["spectrum"]["multiplicity"]
+    assert found["spectrum"].tolist() == job["spectrum"]["kmers"]
+    assert found["top_kmers"].tolist() == job["top10"]["kmers"]
+    assert found["top_counts"].tolist() == job["top10"]["counts"]
+
+
+def test_real_voxels(example, expected):
+    job = expected["points"]
+    example("voxels", DATA / "points/a.npy", DATA / "points/b.npy", "-o", "voxels.npz")
+    voxels = dict(np.load("voxels.npz"))
+    assert_matches(voxels["key"], job["voxel_keys"])
+    assert_matches(voxels["points"], job["voxel_counts"])
+    assert_matches(voxels["key"][voxels["gone"]], job["a_only_keys"])
+    assert voxels["new"].tolist() == [job["b_only_count"]]
+    for axis in "xyz":
+        assert_matches(voxels[axis], job["centroid"][axis])
+        assert_matches(voxels[axis][voxels["gone"]], job["a_only_centroid"][axis])
+
+
+def test_real_top_groups(example, expected):
+    job = expected["table"]
+    query = ["--by", "origin", "month", "--value", "dewp", "--where", "wind_speed"]
+    report = example("top_groups", DATA / "table/events.csv", *query, "--at-least", 10, "-o", "o")
+    groups = pd.read_csv("o", converters={"min": float, "max": float})
+    assert_matches(groups.origin.map(job["categories"].index) * 10000 + groups.month, job["keys"])
+    for column in "count", "sum", "min", "max", "mean":
+        assert_matches(groups[column], job[column])
+    headline, _, *top = report.splitlines()
+    assert headline.startswith(f"{job['kept_rows']} of {job['rows']} rows")
+    keys = [job["categories"].index(row[0]) * 10000 + int(row[1]) for row in map(str.split, top)]
+    assert keys == job["top10"]["keys"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7\n18446744073709551615\n3\n",
+        "7; 18446744073709551615; 3",
+        '\ufeffExport of 2024\r\n\r\n"id"\r\n"7"\r\n"18446744073709551615"\r\n"3"\r\n\r\n',
+    ],
+)
+def test_id_lists_as_people_save_them(example, text):
+    Path("include.txt").write_bytes(text.encode())
+    np.save("optout.npy", [7])
+    example("audience", "--include", "include.txt", "--suppress", "optout.npy", "-o", "ids.txt")
+    assert Path("ids.txt").read_text().split() == ["3", "18446744073709551615"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("1.2E+17\n5", "line 1: '1.2E"), ("1,234\n5,678", "line 1 has 2"), ("u1\nu2", "line 1: 'u1")],
+)
+def test_ambiguous_id_lists_are_refused(example, text, cause):
+    Path("ids.txt").write_text(text)
+    with pytest.raises(SystemExit, match=cause):
+        example("audience", "--include", "ids.txt")
+
+
+def test_kmers_stop_at_records_and_unknown_letters(example):
+    Path("a.fasta").write_bytes(b">one\r\naaA\r\nANCCG\r\n\r\n>two\r\nTTT\r\n")
+    Path("b.fasta").write_text(">short\nA\n")
+    report = example("kmers", "a.fasta", "b.fasta", "-k", 3)
+    assert report.splitlines()[1:] == ["AAA 3", "CCG 1"]
+
+
+def test_voxels_and_their_picture(example):
+    np.save("a.npy", [[0, 0, 0], [0.002, 0, 0], [100, 100, 100], [np.nan, 0, 0]])
+    np.save("b.npy", [[0.005, 0, 0], [-1, 0, 0]])
+    example("voxels", "a.npy", "b.npy", "--leaf", 0.01, "-o", "v.npz", "--picture", "v.png")
+    voxels = dict(np.load("v.npz"))
+    assert_same(voxels["x"], [0.001, 100])
+    assert_same(voxels["gone"], [False, True])
+    assert Path("v.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(SystemExit, match="larger --leaf"):
+        example("voxels", "a.npy", "b.npy", "--leaf", 1e-5)
+
+
+def test_a_table_from_a_spreadsheet(example):
+    rows = ["Sales", "", "region; price ;qty", "NA;1,5;2", ";;", "EU ;4;1", "NA;2,25;3", "EU;;9"]
+    Path("sales.csv").write_bytes("\r\n".join(rows).encode("utf-8-sig"))
+    query = ["sales.csv", "--by", "region", "--value", "price", "--where", "qty", "--at-least", 1]
+    with pytest.raises(SystemExit, match=r"'1,5'.*--decimal"):
+        example("top_groups", *query)
+    top = example("top_groups", *query, "--decimal", ",").splitlines()[2:]
+    assert [row.split()[:3] for row in top] == [["EU", "1", "4.00"], ["NA", "2", "3.75"]]

@@ -1,0 +1,115 @@
+"""What the client takes as an array, and what it refuses."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import warpset as ws
+from support import DTYPES, assert_same, refused
+
+BIG = 2**63 + 1
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+KINDS = {
+    "contiguous": lambda array: array,
+    "strided": lambda array: np.repeat(array, 3)[::3],
+    "reversed": lambda array: array[::-1].copy()[::-1],
+    "big-endian": lambda array: array.astype(array.dtype.newbyteorder(">")),
+    "unaligned": lambda array: np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1),
+    "read-only": lambda array: read_only(array.copy()),
+    "masked, with nothing masked": np.ma.masked_array,
+    "series": pd.Series,
+    "nullable series": lambda array: pd.Series(array, dtype="UInt64"),
+    "arrow series": lambda array: pd.Series(array, dtype="uint64[pyarrow]"),
+    "index": pd.Index,
+    "arrow": pa.array,
+    "chunked arrow": lambda array: pa.chunked_array([array[:2], array[2:]]),
+    "list": lambda array: array.tolist(),
+}
+
+
+@pytest.mark.parametrize("length", [5, 300_001], ids=["in the plan", "in chunks"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_input_keeps_its_ids(c, kind, length):
+    ids = np.arange(length, dtype=np.uint64) + np.uint64(2**63 - 2)
+    assert_same(c.array(KINDS[kind](ids)), ids)
+
+
+@pytest.mark.parametrize("length", [0, 3, 1_100_000])
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_every_dtype_comes_back_writable(c, dtype, length):
+    array = (np.arange(length) % 101).astype(dtype)
+    result = c.array(array).numpy()
+    assert_same(result, array)
+    assert result.flags.writeable
+
+
+def test_memory_map(c, tmp_path):
+    array = np.arange(400_000, dtype=">i8")
+    np.save(tmp_path / "ids.npy", array)
+    assert_same(c.array(np.load(tmp_path / "ids.npy", mmap_mode="r")), array, np.int64)
+
+
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [
+        ([1, 2], np.int64),
+        ([1, BIG], np.uint64),
+        ([np.uint64(BIG), np.int64(1)], np.uint64),
+        ((0.5, 1), np.float64),
+        ([True, False], bool),
+        (range(3), np.int64),
+        (7, np.int64),
+        (pd.Series([1.0, np.nan]), np.float64),
+    ],
+)
+def test_untyped_data_gets_a_dtype_that_holds_it(c, values, dtype):
+    assert_same(c.array(values), values, dtype)
+
+
+def test_a_dtype_can_be_given(c):
+    assert_same(c.array([1, 2], np.uint8), [1, 2], np.uint8)
+    assert_same(c.array(np.array([1, 2]), "float32"), [1, 2], np.float32)
+    with refused("uint8"):
+        c.array([256], np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        (pd.Series([BIG, None], dtype="UInt64"), "nulls"),
+        (pa.array([1, None]), "nulls"),
+        (pa.chunked_array([[1], [None]], pa.int64()), "nulls"),
+        (np.ma.masked_array([1, 2], [False, True]), "nulls"),
+        ([1, None], "None at index 1"),
+        (np.array([1, "a"], object), "objects"),
+        (["a"], "strings"),
+        (np.zeros((2, 3)), r"one dimension.*\(2, 3\)"),
+        (pd.DataFrame({"a": [1]}), "one dimension"),
+        ([[1], [2, 3]], "not an array"),
+        ({1, 2}, "not set"),
+        (np.zeros(1, np.float16), "float16"),
+        (np.zeros(1, complex), "complex128"),
+        (np.zeros(1, "datetime64[s]"), "astype"),
+        ([-1, BIG], "no integer dtype holds"),
+        (2**64, "no integer dtype holds"),
+        ([0.5, BIG], "would change"),
+    ],
+)
+def test_refusals_name_the_cause(c, values, cause):
+    with refused(cause):
+        c.array(values)
+
+
+def test_local_data_can_be_an_operand_on_either_side(c):
+    x = c.array([1, 2])
+    for other in np.array([10, 20]), pd.Series([10, 20]), [10, 20]:
+        for lazy in x + other, other + x:
+            assert isinstance(lazy, ws.Array)
+            assert_same(lazy, [11, 22])
+    assert isinstance(np.floor(x / 2), ws.Array)

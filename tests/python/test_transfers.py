@@ -1,0 +1,182 @@
+"""Chunks, stripes, and transfers that are cut short."""
+
+import asyncio
+import signal
+import subprocess
+import sys
+import threading
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import warpset as ws
+from grpc import StatusCode
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ENVIRONMENT, Proxy, Server, assert_same, refused, wait_until
+from warpset import _frames
+from warpset._transfer import CHUNK_BYTES, Span, share_out
+from warpset.v1.service_pb2 import Chunk, RunStreamResponse
+
+# Large enough to be striped, and not a whole number of chunks.
+LARGE = np.random.default_rng(0).integers(0, 2**64, 3_000_001, np.uint64)
+
+
+def used_bytes(c):
+    return c.info().memory["used_bytes"]
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(0, 2**64 - 1), st.binary(max_size=300))
+def test_frames_agree_with_protobuf(index, offset, data):
+    field = RunStreamResponse.CHUNK_FIELD_NUMBER
+    message = RunStreamResponse(chunk=Chunk(index=index, offset=offset, data=data))
+    piece = _frames.Piece(index, offset, memoryview(data))
+    assert RunStreamResponse.FromString(_frames.frame(field, piece)) == message
+    assert _frames.parse(field, message.SerializeToString()) == piece
+    with refused("malformed", StatusCode.INTERNAL):
+        _frames.parse(field, message.SerializeToString()[:-1])
+
+
+@given(st.lists(st.integers(1, 20 * CHUNK_BYTES), max_size=5), st.integers(1, 9))
+def test_shares_cover_each_byte_once(sizes, lanes):
+    covered = [0] * len(sizes)
+    for share in share_out([Span(index, 0, size) for index, size in enumerate(sizes)], lanes):
+        for span in share:
+            assert span.start == covered[span.array]
+            assert span.start % CHUNK_BYTES == 0
+            covered[span.array] = span.stop
+    assert covered == sizes
+
+
+def test_large_inputs_and_results_are_striped_beside_small_ones(c, server):
+    middle = LARGE[:200_000]
+    with server.counting_calls() as calls:
+        results = c.run(c.array(LARGE), c.array(middle), ws.count(LARGE), LARGE[::-1], c.arange(0))
+    for result, expected in zip(
+        results, [LARGE, middle, [len(LARGE)], LARGE[::-1], np.arange(0)], strict=True
+    ):
+        assert_same(result, expected)
+    assert calls["RunStream"] == 1
+    assert min(calls["WriteRange"], calls["ReadRange"]) >= 3
+
+
+def test_one_connection_is_enough(server):
+    with ws.connect(server.address, connections=1) as c, server.counting_calls() as calls:
+        assert_same(c.array(LARGE), LARGE)
+    assert calls == {"RunStream": 1}
+
+
+def test_stripes_that_reach_another_server_go_over_the_first_connection():
+    with (
+        Server(memory="256MiB") as first,
+        Server(memory="256MiB") as second,
+        Proxy(first, second) as balancer,
+        ws.connect(balancer.address, timeout=120) as c,
+    ):
+        with first.counting_calls() as at_first, second.counting_calls() as at_second:
+            assert_same(~c.array(LARGE), ~LARGE)
+        assert at_first == {"RunStream": 1, "WriteRange": 1, "ReadRange": 1}
+        assert at_second == {"WriteRange": 2, "ReadRange": 2}
+
+
+def test_an_upload_that_needs_converting_is_never_held_twice(c):
+    swapped = np.zeros(12_000_000, ">u8")
+    tracemalloc.start()
+    try:
+        c.put("zeros", swapped)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < swapped.nbytes / 2
+
+
+def test_a_failure_in_a_striped_call_is_the_plans_own(c):
+    threads = threading.active_count()
+    with refused("index"):
+        ws.merge(c.array(LARGE), LARGE).numpy()
+    with refused("bytes|iB", StatusCode.RESOURCE_EXHAUSTED):
+        ws.concatenate([c.array(LARGE), c.arange(2**40, np.uint64)]).store("huge")
+    wait_until(lambda: used_bytes(c) == 0 and threading.active_count() <= threads)
+
+
+def test_progress_bar(server, capsys):
+    with ws.connect(server.address, progress=True) as c:
+        c.array(LARGE).numpy()
+    shown = capsys.readouterr().err
+    assert "upload: 100%" in shown
+    assert "download: 100%" in shown
+
+
+def test_threads_share_a_client(c):
+    def work(seed):
+        values = LARGE[seed : seed + (len(LARGE) if seed % 8 == 0 else 50_000 * seed)]
+        assert_same(c.put(f"thread{seed}", values) ^ seed, values ^ seed)
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(work, range(16)))
+
+
+def test_timeout(c, server):
+    with (
+        Proxy(server, stall_after=1 << 20) as proxy,
+        ws.connect(proxy.address, timeout=0.5) as slow,
+        refused("(?i)deadline", StatusCode.DEADLINE_EXCEEDED),
+    ):
+        slow.put("late", LARGE)
+    wait_until(lambda: used_bytes(c) == 0)
+
+
+INTERRUPTED = """
+import signal, sys, numpy as np, warpset as ws
+signal.signal(signal.SIGINT, signal.default_int_handler)
+c = ws.connect(sys.argv[1])
+try:
+    c.put("interrupted", np.zeros(int(sys.argv[2]), np.uint8))
+except KeyboardInterrupt:
+    print("interrupted", flush=True)
+input()
+print(c.arange(3).count())
+"""
+
+
+@pytest.mark.parametrize("length", [1_000_000, 64_000_000], ids=["unary", "striped"])
+def test_ctrl_c_cancels_the_call_and_leaves_the_client_usable(c, server, length):
+    with (
+        Proxy(server, stall_after=length // 16) as proxy,
+        subprocess.Popen(
+            [sys.executable, "-c", INTERRUPTED, proxy.address, str(length)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=ENVIRONMENT,
+        ) as program,
+    ):
+        try:
+            assert proxy.stalled.wait(60)
+            program.send_signal(signal.SIGINT)
+            assert program.stdout.readline() == "interrupted\n"
+            proxy.resume()
+            if length > 1 << 20:  # A unary call's whole request may have left already.
+                wait_until(lambda: used_bytes(c) == 0)
+                assert "interrupted" not in c
+            assert program.communicate("\n", timeout=60)[0] == "3\n"
+            assert program.returncode == 0
+        finally:
+            program.kill()
+
+
+def test_cancelling_a_task_cancels_its_upload(c, server):
+    async def cancel_midway(proxy):
+        async with ws.aio.connect(proxy.address) as client:
+            task = asyncio.create_task(client.put("cancelled", LARGE))
+            assert await asyncio.to_thread(proxy.stalled.wait, 60)
+            task.cancel()
+            with pytest.raises(asyncio.CancelledError):
+                await task
+            proxy.resume()
+            wait_until(lambda: used_bytes(c) == 0)
+            assert not await client.contains("cancelled")
+
+    with Proxy(server, stall_after=4 << 20) as proxy:
+        asyncio.run(cancel_midway(proxy))
