@@ -1,8 +1,7 @@
-#include "device_data.h"
-
 #include <cub/device/device_scan.cuh>
 #include <stdexcept>
 
+#include "device_data.h"
 #include "warpset/base/key_order.h"
 
 namespace warpset::bench {
@@ -40,7 +39,8 @@ struct DrawGap {
   uint64_t* gaps;
 
   __device__ void operator()(int64_t index) const {
-    const bool rare = recipe.rare_one_in != 0 && Hash(~recipe.seed, index) % recipe.rare_one_in == 0;
+    const bool rare =
+        recipe.rare_one_in != 0 && Hash(~recipe.seed, index) % recipe.rare_one_in == 0;
     const uint64_t choices = recipe.most_gap - recipe.least_gap + 1;
     gaps[index] = rare ? recipe.rare_gap : recipe.least_gap + Hash(recipe.seed, index) % choices;
   }
@@ -119,7 +119,8 @@ void MakeRandom(uint64_t seed, const internal::MutableArrayView& values, double 
   });
 }
 
-bool Agree(const internal::ArrayView& a, const internal::ArrayView& b, int64_t length, double tolerance) {
+bool Agree(const internal::ArrayView& a, const internal::ArrayView& b, int64_t length,
+           double tolerance) {
   bool result = false;
   Check(cudaMemcpyToSymbol(differs, &result, sizeof(result)));
   internal::VisitDType(a.dtype, [&]<typename T>(std::type_identity<T>) {

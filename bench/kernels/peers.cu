@@ -1,5 +1,3 @@
-#include "peers.h"
-
 #include <thrust/execution_policy.h>
 #include <thrust/set_operations.h>
 
@@ -7,6 +5,8 @@
 #include <cub/device/device_select.cuh>
 #include <cuda/std/functional>
 #include <stdexcept>
+
+#include "peers.h"
 
 namespace warpset::bench {
 namespace {
@@ -69,7 +69,8 @@ int64_t Difference(Inputs in, Outputs out) {
   const Key* const a = in[0].as<Key>();
   const Key* const b = in[1].as<Key>();
   Key* const keys = out[0].as<Key>();
-  return thrust::set_difference(Policy(), a, a + in[0].length, b, b + in[1].length, keys, Less{}) - keys;
+  return thrust::set_difference(Policy(), a, a + in[0].length, b, b + in[1].length, keys, Less{}) -
+         keys;
 }
 
 template <typename Key>
@@ -98,13 +99,20 @@ int64_t Combine(SetKind kind, Inputs in, Outputs out) {
   auto* const values = out[1].as<uint64_t>();
   switch (kind) {
     case SetKind::kDifference:
-      return thrust::set_difference_by_key(Policy(), a, a_end, b, b_end, va, vb, keys, values).first - keys;
+      return thrust::set_difference_by_key(Policy(), a, a_end, b, b_end, va, vb, keys, values)
+                 .first -
+             keys;
     case SetKind::kIntersection:
-      return thrust::set_intersection_by_key(Policy(), a, a_end, b, b_end, va, keys, values).first - keys;
+      return thrust::set_intersection_by_key(Policy(), a, a_end, b, b_end, va, keys, values).first -
+             keys;
     case SetKind::kUnion:
-      return thrust::set_union_by_key(Policy(), a, a_end, b, b_end, va, vb, keys, values).first - keys;
+      return thrust::set_union_by_key(Policy(), a, a_end, b, b_end, va, vb, keys, values).first -
+             keys;
     default:
-      return thrust::set_symmetric_difference_by_key(Policy(), a, a_end, b, b_end, va, vb, keys, values).first - keys;
+      return thrust::set_symmetric_difference_by_key(Policy(), a, a_end, b, b_end, va, vb, keys,
+                                                     values)
+                 .first -
+             keys;
   }
 }
 
@@ -113,10 +121,10 @@ int64_t SumByKey(Inputs in, Outputs out) {
   PeerResources& resources = PeerResources::Get();
   for (size_t column = 1; column < in.size(); ++column) {
     size_t bytes = PeerResources::kScratchBytes;
-    Require(cub::DeviceReduce::ReduceByKey(resources.scratch, bytes, in[0].as<Key>(), out[0].as<Key>(),
-                                           in[column].as<Value>(), out[column].as<Value>(),
-                                           resources.count, cuda::std::plus<>{},
-                                           static_cast<int>(in[0].length), resources.stream));
+    Require(cub::DeviceReduce::ReduceByKey(
+        resources.scratch, bytes, in[0].as<Key>(), out[0].as<Key>(), in[column].as<Value>(),
+        out[column].as<Value>(), resources.count, cuda::std::plus<>{},
+        static_cast<int>(in[0].length), resources.stream));
   }
   return resources.AwaitCount();
 }
@@ -124,8 +132,8 @@ int64_t SumByKey(Inputs in, Outputs out) {
 }  // namespace
 
 std::string PeerVersion() {
-  return "CCCL " + std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) + "." +
-         std::to_string(CUB_SUBMINOR_VERSION);
+  return "CCCL " + std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) +
+         "." + std::to_string(CUB_SUBMINOR_VERSION);
 }
 
 int64_t ThrustSetOperation(SetKind kind, bool descending, Inputs inputs, Outputs outputs) {
@@ -151,8 +159,8 @@ int64_t CubSelect(Inputs inputs, Outputs outputs) {
   PeerResources& resources = PeerResources::Get();
   size_t bytes = PeerResources::kScratchBytes;
   Require(cub::DeviceSelect::Flagged(resources.scratch, bytes, inputs[1].as<uint32_t>(),
-                                     inputs[0].as<bool>(), outputs[0].as<uint32_t>(), resources.count,
-                                     inputs[0].length, resources.stream));
+                                     inputs[0].as<bool>(), outputs[0].as<uint32_t>(),
+                                     resources.count, inputs[0].length, resources.stream));
   return resources.AwaitCount();
 }
 

@@ -1,0 +1,63 @@
+// Times an operation of ours beside its peer, and reports.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "warpset/ops/backend.h"
+
+namespace warpset::bench {
+
+struct Case {
+  std::string group;
+  std::string name;
+  // The least ratio of the peer's time to ours that we aim for.
+  double target = 1;
+  internal::Op op;
+  std::vector<internal::Array> inputs = {};
+  bool count_only = false;
+  std::string peer_name;
+  std::function<int64_t(internal::Inputs, internal::Outputs)> peer;
+  // For float results that may differ from the peer's. Ours must then repeat bit for bit.
+  double tolerance = 0;
+  // Elements by which the outputs are misaligned.
+  int64_t output_offset = 0;
+};
+
+class Harness {
+ public:
+  // Runs only the groups whose name contains `filter`. Throws on any failure but a wrong result.
+  explicit Harness(std::string filter);
+
+  bool Wants(std::string_view group) const { return group.find(filter_) != std::string::npos; }
+  internal::Array Allocate(DType dtype, int64_t length);
+
+  // Runs ours and the peer in turn, checks the results, and prints a row.
+  void Measure(const Case& test);
+
+  bool all_agree() const { return all_agree_; }
+  std::string Json() const;
+
+ private:
+  struct Sample {
+    double our_seconds;
+    double peer_seconds;
+    int64_t length;
+    bool agree;
+  };
+
+  Sample Compare(const Case& test);
+
+  std::string filter_;
+  std::unique_ptr<internal::Backend> backend_;
+  internal::StreamLease stream_;
+  double copy_bytes_per_second_ = 0;
+  std::vector<std::string> json_rows_;
+  bool all_agree_ = true;
+};
+
+// Every case, in cases.cc.
+void RunCases(Harness& harness);
+
+}  // namespace warpset::bench

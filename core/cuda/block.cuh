@@ -1,0 +1,116 @@
+// Pieces that a block, or its first few warps, run together.
+#pragma once
+
+#include <cstddef>
+
+#include "warpset/base/key_order.h"
+#include "warpset/cuda/warp.cuh"
+#include "warpset/cuda/workspace.h"
+
+namespace warpset::internal::gpu {
+
+// A barrier for `kWarps` warps, which may reach it from different code. Number 0 is
+// __syncthreads()'s.
+template <int kNumber, int kWarps>
+struct NamedBarrier {
+  __device__ static void Sync() {
+    asm volatile("barrier.sync %0, %1;" ::"n"(kNumber), "n"(kWarps * kWarpSize) : "memory");
+  }
+};
+
+// Sums one value from each of the first `kWarps` warps, all of whose threads must call Sum().
+// It passes `Barrier` once, and another barrier must fall before the storage is used again.
+template <typename T, int kWarps, typename Barrier = NamedBarrier<0, kWarps>>
+struct SumOverWarps {
+  struct Storage {
+    T values[kWarps];
+  };
+
+  // Lane 0's `value` counts. The result is the same in all lanes.
+  __device__ static PrefixSum<T> Sum(Storage& storage, T value) {
+    const int lane = LaneIndex();
+    if (lane == 0) storage.values[WarpIndex()] = value;
+    Barrier::Sync();
+    const T theirs = lane < kWarps ? storage.values[lane] : 0;
+    if constexpr (std::is_same_v<T, int>) {
+      return {WarpSum(lane < WarpIndex() ? theirs : 0), WarpSum(theirs)};
+    } else {
+      const PrefixSum<T> sum = WarpPrefixSum(theirs);
+      return {WarpShuffle(sum.before, WarpIndex()), sum.total};
+    }
+  }
+};
+
+// The block's dynamic shared memory.
+template <typename Storage>
+__device__ Storage& SharedStorage() {
+  extern __shared__ __align__(128) std::byte shared_memory[];
+  return *reinterpret_cast<Storage*>(shared_memory);
+}
+
+// The 32-bit address that instructions on shared memory take.
+__device__ inline uint32_t SharedAddress(const void* pointer) {
+  return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+// Walks an array in shared memory, holding the element that it stands on. It reads one element
+// past its end.
+template <typename T>
+class SharedCursor {
+ public:
+  __device__ SharedCursor(const T* first, const T* last)
+      : address_(SharedAddress(first)), end_(SharedAddress(last)), value_(*first) {}
+
+  __device__ bool has_value() const { return address_ < end_; }
+  __device__ const T& operator*() const { return value_; }
+  __device__ int remaining() const { return static_cast<int>(end_ - address_) / int{sizeof(T)}; }
+
+  // Two predicated instructions. Left to itself, the compiler spends five on this.
+  __device__ void AdvanceIf(bool advance) {
+    if constexpr (sizeof(T) == 4 && alignof(T) == 4) {
+      auto bits = BitCast<uint32_t>(value_);
+      asm volatile(
+          "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p add.u32 %0, %0, 4; @p ld.shared.b32 %1, [%0]; }"
+          : "+r"(address_), "+r"(bits)
+          : "r"(uint32_t{advance}));
+      value_ = BitCast<T>(bits);
+    } else if constexpr (sizeof(T) == 8 && alignof(T) == 8) {
+      auto bits = BitCast<uint64_t>(value_);
+      asm volatile(
+          "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p add.u32 %0, %0, 8; @p ld.shared.b64 %1, [%0]; }"
+          : "+r"(address_), "+l"(bits)
+          : "r"(uint32_t{advance}));
+      value_ = BitCast<T>(bits);
+    } else if (advance) {
+      address_ += sizeof(T);
+      value_ = *static_cast<const T*>(__cvta_shared_to_generic(address_));
+    }
+  }
+
+ private:
+  uint32_t address_;
+  uint32_t end_;
+  T value_;
+};
+
+struct Grid {
+  int64_t blocks;
+  int warps;
+  size_t shared_bytes = 0;
+};
+
+// Queues a kernel on the workspace's stream. Workspace::Finish() reports a failure.
+template <typename... Parameters>
+void LaunchGrid(Workspace& workspace, Grid grid, void (*kernel)(Parameters...),
+                std::type_identity_t<Parameters>... arguments) {
+  constexpr size_t kSharedBytesWithoutAsking = size_t{48} << 10;
+  if (grid.shared_bytes > kSharedBytesWithoutAsking) {
+    // Always the card's limit, since other threads launch the same kernel with other sizes.
+    static_cast<void>(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                           workspace.max_shared_bytes()));
+  }
+  kernel<<<static_cast<unsigned>(grid.blocks), grid.warps * kWarpSize, grid.shared_bytes,
+           workspace.stream()>>>(arguments...);
+}
+
+}  // namespace warpset::internal::gpu

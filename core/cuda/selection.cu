@@ -1,0 +1,105 @@
+#include "warpset/cuda/kernels.h"
+#include "warpset/cuda/selection.cuh"
+
+namespace warpset::internal::gpu {
+namespace {
+
+struct IsTrue {
+  const bool* mask;
+  __device__ bool operator()(int64_t row) const { return mask[row]; }
+};
+
+// Where a round is whole and aligned, a lane packs its 32 bytes by itself.
+struct MaskMarker {
+  const bool* mask;
+
+  __device__ uint32_t operator()(int64_t first, int count) const {
+    if (count < Selection::kRoundRows || reinterpret_cast<uintptr_t>(mask) % sizeof(uint4) != 0) {
+      return MarkWhere<IsTrue>{{mask}}(first, count);
+    }
+    // The product gathers bits 0, 8, 16 and 24 in its top four.
+    const auto pack4 = [](uint32_t bytes) { return bytes * 0x10204080U >> 28; };
+    const auto pack16 = [&](uint4 bytes) {
+      return pack4(bytes.x) | pack4(bytes.y) << 4 | pack4(bytes.z) << 8 | pack4(bytes.w) << 12;
+    };
+    const uint4* const mine = reinterpret_cast<const uint4*>(mask + first) + 2 * LaneIndex();
+    return pack16(mine[0]) | pack16(mine[1]) << 16;
+  }
+};
+
+constexpr int kPlaceWarps = 32;
+
+// Each block places 1,024 spans, and sums all the counts before them for itself.
+__global__ void __launch_bounds__(kPlaceWarps* kWarpSize)
+    PlaceRowsKernel(Selection selection, int64_t* total) {
+  using Sum = SumOverWarps<int64_t, kPlaceWarps>;
+  __shared__ Sum::Storage storage[2];
+  const int first = static_cast<int>(blockIdx.x * blockDim.x);
+  const int span = first + static_cast<int>(threadIdx.x);
+
+  const int64_t count = span < selection.spans ? selection.counts[span] : 0;
+  int64_t earlier = 0;
+#pragma unroll 8
+  for (auto at = static_cast<int>(threadIdx.x); at < first; at += kPlaceWarps * kWarpSize) {
+    earlier += selection.counts[at];
+  }
+  const PrefixSum<int64_t> in_warp = WarpPrefixSum(count);
+  const int64_t offset = Sum::Sum(storage[0], WarpPrefixSum(earlier).total).total +
+                         Sum::Sum(storage[1], in_warp.total).before + in_warp.before;
+
+  if (span < selection.spans) selection.offsets[span] = offset;
+  if (span == selection.spans - 1) *total = selection.offsets[span + 1] = offset + count;
+}
+
+}  // namespace
+
+void PackMask(Workspace& workspace, const bool* mask, int64_t rows, uint32_t* words) {
+  if (rows == 0) return;
+  Selection selection = Selection::Over(rows);
+  selection.words = words;
+  MarkRows(workspace, selection, MaskMarker{mask});
+}
+
+absl::StatusOr<SelectionBuffer> SelectMask(Workspace& workspace, const bool* mask, int64_t rows) {
+  WARPSET_ASSIGN_OR_RETURN(auto selection, SelectionBuffer::Create(workspace, rows));
+  MarkRows(workspace, *selection, MaskMarker{mask});
+  PlaceRows(workspace, *selection);
+  return selection;
+}
+
+void GatherBytes(Workspace& workspace, const Selection& selection, int width, const void* column,
+                 void* out, const int64_t* indirection) {
+  const auto gather = [&]<typename T>(T) {
+    if (width != sizeof(T)) return;
+    GatherRows(workspace, selection, static_cast<const T*>(column), static_cast<T*>(out),
+               indirection);
+  };
+  gather(uint8_t{});
+  gather(uint16_t{});
+  gather(uint32_t{});
+  gather(uint64_t{});
+}
+
+void PlaceRows(Workspace& workspace, const Selection& selection) {
+  LaunchGrid(workspace, {CeilDiv(selection.spans, kPlaceWarps * kWarpSize), kPlaceWarps},
+             PlaceRowsKernel, selection, workspace.mailbox());
+}
+
+Length Run(Workspace& workspace, const Ballot&, Inputs inputs, Outputs outputs) {
+  PackMask(workspace, inputs[0].as<bool>(), inputs[0].length, outputs[0].as<uint32_t>());
+  return CeilDiv(inputs[0].length, kWarpSize);
+}
+
+Length Run(Workspace& workspace, const Filter&, Inputs inputs, Outputs outputs) {
+  const ArrayView& mask = inputs[0];
+  if (mask.length == 0) return 0;
+  WARPSET_ASSIGN_OR_RETURN(const auto selection,
+                           SelectMask(workspace, mask.as<bool>(), mask.length));
+  for (size_t column = 0; column < outputs.size(); ++column) {
+    const ArrayView& input = inputs[1 + column];
+    GatherBytes(workspace, *selection, ByteWidth(input.dtype), input.data, outputs[column].data);
+  }
+  return AwaitTotal(workspace);
+}
+
+}  // namespace warpset::internal::gpu

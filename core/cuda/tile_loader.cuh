@@ -1,0 +1,142 @@
+#pragma once
+
+#include <cstddef>
+
+#include "warpset/cuda/block.cuh"
+
+namespace warpset::internal::gpu {
+
+// Part of an array, on its way to shared memory. Asynchronous copies move aligned 16-byte
+// granules, so the part keeps its place within a granule, and takes some neighbours along.
+struct TilePart {
+  static constexpr int kGranule = 16;
+  // The most that a part takes in shared memory beyond its own bytes.
+  static constexpr int kSlack = 2 * kGranule;
+
+  template <typename T>
+  __device__ static TilePart Of(const T* array, int64_t length, int64_t first, int count) {
+    constexpr int64_t kWidth = sizeof(T);
+    const auto lead = static_cast<int>(reinterpret_cast<uintptr_t>(array + first) % kGranule);
+    const int bytes = count == 0 ? 0 : RoundUp(lead + count * int{kWidth}, kGranule);
+    return {
+        .source = reinterpret_cast<const std::byte*>(array + first) - lead,
+        .bytes = bytes,
+        .lead = lead,
+        .readable_begin = static_cast<int>(max(lead - first * kWidth, int64_t{0})),
+        .readable_end = static_cast<int>(min(lead + (length - first) * kWidth, int64_t{bytes}))};
+  }
+
+  // Whole granules.
+  const std::byte* source;
+  int bytes;
+  // Where in them the first element is, and which of them lie inside the array.
+  int lead;
+  int readable_begin;
+  int readable_end;
+};
+
+// Copies parts of arrays into shared memory, end to end, while the block does something else:
+// by Hopper's copy engine, or else by cp.async. It reads nothing outside the arrays.
+//
+// All threads of the first `kWarps` warps call every method. Start() and Wait() alternate, and
+// a barrier must fall between construction, or the last read of a tile, and the next Start().
+template <int kWarps, typename Barrier>
+class TileLoader {
+ public:
+  struct Storage {
+    uint64_t arrival;
+  };
+
+  __device__ TileLoader(Storage& storage, bool bulk) : arrival_(SharedAddress(&storage.arrival)) {
+#if __CUDA_ARCH__ >= 900
+    bulk_ = bulk;
+    if (bulk && threadIdx.x == 0) {
+      asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(arrival_), "n"(kWarpSize)
+                   : "memory");
+    }
+#else
+    static_cast<void>(bulk);
+#endif
+  }
+
+  template <typename... Parts>
+  __device__ void Start(std::byte* target, const Parts&... parts) {
+    if (bulk_ && WarpIndex() != 0) return;
+    ((Copy(target, parts), target += parts.bytes), ...);
+#if __CUDA_ARCH__ >= 900
+    if (bulk_) asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(arrival_) : "memory");
+#endif
+  }
+
+  // On return, the whole tile is visible to the calling thread.
+  __device__ void Wait() {
+#if __CUDA_ARCH__ >= 900
+    if (bulk_) {
+      for (uint32_t done = 0; done == 0;) {
+        asm volatile(
+            "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;"
+            "  selp.u32 %0, 1, 0, p; }"
+            : "=r"(done)
+            : "r"(arrival_), "r"(phase_)
+            : "memory");
+      }
+      phase_ ^= 1;
+      return;
+    }
+#endif
+    asm volatile("cp.async.wait_all;" ::: "memory");
+    Barrier::Sync();
+  }
+
+ private:
+  static constexpr int kGranule = TilePart::kGranule;
+
+  __device__ void Copy(std::byte* target, const TilePart& part) {
+    if (part.bytes == 0) return;
+    const int begin = part.readable_begin > 0 ? kGranule : 0;
+    const int end = part.readable_end < part.bytes ? part.bytes - kGranule : part.bytes;
+    if (begin < end) CopyGranules(SharedAddress(target + begin), part.source + begin, end - begin);
+    if (end - begin < part.bytes) CopyRaggedEnds(target, part, begin, end);
+  }
+
+  // A granule that reaches past an end of the array goes byte by byte.
+  __device__ static void CopyRaggedEnds(std::byte* target, const TilePart& part, int begin,
+                                        int end) {
+    const auto thread = static_cast<int>(threadIdx.x);
+    const int offset = thread < begin ? thread : max(begin, end) + thread - begin;
+    if (offset >= part.readable_begin && offset < part.readable_end) {
+      target[offset] = part.source[offset];
+#if __CUDA_ARCH__ >= 900
+      asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
+    }
+  }
+
+  __device__ void CopyGranules(uint32_t target, const std::byte* source, int bytes) {
+#if __CUDA_ARCH__ >= 900
+    if (bulk_) {
+      if (threadIdx.x != 0) return;
+      asm volatile(
+          "mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%3], %2;"
+          "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, "
+          "[%3];" ::"r"(target),
+          "l"(source), "r"(bytes), "r"(arrival_)
+          : "memory");
+      return;
+    }
+#endif
+#pragma unroll 1
+    for (int offset = static_cast<int>(threadIdx.x) * kGranule; offset < bytes;
+         offset += kWarps * kWarpSize * kGranule) {
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(target + offset),
+                   "l"(source + offset)
+                   : "memory");
+    }
+  }
+
+  uint32_t arrival_;
+  uint32_t phase_ = 0;
+  bool bulk_ = false;
+};
+
+}  // namespace warpset::internal::gpu

@@ -1,0 +1,59 @@
+// How much each kernel takes on at once. Measured on an H100 80GB HBM3, with 4-byte and 8-byte
+// keys. Every shape fits the 99 KiB of shared memory that a block gets on sm_89 and sm_120.
+#pragma once
+
+#include <algorithm>
+
+#include "warpset/cuda/warp.cuh"
+
+namespace warpset::internal::gpu {
+
+// A warp's last lane only finds where the lane before it stops, so that no warp needs
+// anything from the next.
+inline constexpr int kMergingLanes = kWarpSize - 1;
+
+template <int kWarpCount, int kStepCount, int kBlockCount>
+struct MergeShape {
+  static constexpr int kWarps = kWarpCount;
+  // Merge steps a lane. Odd, so that lanes that advance together use different banks.
+  static constexpr int kSteps = kStepCount;
+  // Resident on one multiprocessor.
+  static constexpr int kBlocks = kBlockCount;
+  static constexpr int kWarpItems = kMergingLanes * kSteps;
+  static constexpr int kItems = kWarps * kWarpItems;
+  static_assert(kSteps >= 3 && kSteps < 32);
+};
+
+template <typename Key>
+using SetShape = MergeShape<8,
+                            sizeof(Key) == 4   ? 29
+                            : sizeof(Key) <= 8 ? 15
+                                               : 3,
+                            3>;
+
+// For inputs that one block takes whole.
+template <typename Key>
+using SmallSetShape = MergeShape<32, sizeof(Key) <= 8 ? 9 : 3, 1>;
+
+// Past this ratio of sizes, looking up each key of the smaller side beats reading the larger.
+template <typename Key>
+inline constexpr int64_t kSearchRatio = std::max<int64_t>(512 / sizeof(Key), 32);
+
+template <int kWarpCount, int kRowCount, int kBlockCount>
+struct RowShape {
+  static constexpr int kWarps = kWarpCount;
+  // Rows of 32 elements a warp. A power of two.
+  static constexpr int kRows = kRowCount;
+  static constexpr int kBlocks = kBlockCount;
+  static constexpr int kWarpItems = kRows * kWarpSize;
+  static constexpr int kItems = kWarps * kWarpItems;
+};
+
+template <typename Key>
+using RunHeadShape = RowShape<8,
+                              sizeof(Key) == 4   ? 32
+                              : sizeof(Key) <= 8 ? 16
+                                                 : 4,
+                              3>;
+
+}  // namespace warpset::internal::gpu
