@@ -25,12 +25,12 @@ const absl::StatusOr<std::unique_ptr<Backend>>& SharedBackend(const std::string&
   return backends[name];
 }
 
+}  // namespace
+
 bool GpuIsRequired() {
   const char* const required = std::getenv("WARPSET_TEST_BACKEND");
   return required != nullptr && std::string_view(required) == "cuda";
 }
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Backend>> CreateTestBackend(std::string_view name,
                                                            std::optional<int64_t> memory_limit) {

@@ -22,8 +22,11 @@ namespace warpset::internal {
 absl::StatusOr<std::unique_ptr<Backend>> CreateTestBackend(
     std::string_view name, std::optional<int64_t> memory_limit = {});
 
-// A process's tests share one back end of each name. Without a GPU its tests are skipped, or
-// fail if $WARPSET_TEST_BACKEND is "cuda".
+// Whether $WARPSET_TEST_BACKEND is "cuda", so that a missing GPU fails a test instead of skipping
+// it.
+bool GpuIsRequired();
+
+// A process's tests share one back end of each name.
 class BackendTest : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;
