@@ -1,0 +1,194 @@
+#include "warpset/client/client.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/notification.h"
+#include "google/protobuf/empty.pb.h"
+#include "google/protobuf/json/json.h"
+#include "google/protobuf/wrappers.pb.h"
+#include "grpcpp/generic/generic_stub.h"
+#include "warpset/base/status.h"
+#include "warpset/client/internal/connections.h"
+#include "warpset/client/internal/lowering.h"
+#include "warpset/client/internal/messages.h"
+#include "warpset/client/internal/send.h"
+#include "warpset/client/internal/sinks.h"
+
+namespace warpset {
+namespace {
+
+using internal::client::Catalog;
+using internal::client::Connections;
+using internal::client::Decode;
+using internal::client::Lowered;
+using internal::client::Stub;
+
+constexpr int kMaxConnections = 64;
+// How often a plan is made afresh because the arrays that it widens keep being replaced.
+constexpr int kMaxReplans = 8;
+
+absl::StatusOr<ArrayInfo> DescribeOne(const Connections& connections, std::string_view name,
+                                      absl::Time deadline) {
+  v1::DescribeArrayRequest request;
+  request.set_name(name);
+  WARPSET_ASSIGN_OR_RETURN(const auto reply,
+                           connections.Call(&Stub::DescribeArray, request, deadline));
+  return Decode(reply.array());
+}
+
+absl::StatusOr<Catalog> DescribeAll(const Connections& connections,
+                                    const std::vector<std::string>& names, absl::Time deadline) {
+  Catalog catalog;
+  for (const std::string& name : names) {
+    if (catalog.contains(name)) continue;
+    WARPSET_ASSIGN_OR_RETURN(catalog[name], DescribeOne(connections, name, deadline));
+  }
+  return catalog;
+}
+
+bool SameVersions(const Catalog& before, const Catalog& after) {
+  return std::ranges::all_of(before, [&](const auto& entry) {
+    return after.at(entry.first).version == entry.second.version;
+  });
+}
+
+}  // namespace
+
+absl::StatusOr<Client> Client::Connect(std::string_view address, const ConnectOptions& options) {
+  if (address.empty()) return absl::InvalidArgumentError("the server's address is empty");
+  if (options.connections < 1 || options.connections > kMaxConnections) {
+    return absl::InvalidArgumentError(absl::StrCat("connections must be from 1 to ",
+                                                   kMaxConnections, ", not ", options.connections));
+  }
+  return Client(std::make_shared<const Connections>(std::string(address), options));
+}
+
+// The dtypes of resident arrays are known only to the server. Most plans need no widening, so we
+// first send them as they are, and spend round trips on asking only when that is refused.
+absl::StatusOr<RunResult> Client::Run(const std::vector<RunOutput>& outputs,
+                                      const CallOptions& options) const {
+  const absl::Time deadline = connections_->Deadline(options);
+  Catalog catalog;
+  WARPSET_ASSIGN_OR_RETURN(Lowered lowered, internal::client::Lower(outputs, catalog));
+  for (int replans = 0;; ++replans) {
+    absl::Status refusal;
+    if (lowered.doubt != Lowered::Doubt::kUnusable) {
+      bool ran = false;
+      auto result = Send(*connections_, std::move(lowered.request), deadline, options, ran);
+      refusal = result.status();
+      const bool may_be_ours = lowered.doubt == Lowered::Doubt::kAssumedAlike
+                                   ? absl::IsInvalidArgument(refusal)
+                                   : absl::IsAborted(refusal) && lowered.widened;
+      if (ran || !may_be_ours || replans == kMaxReplans) return result;
+    }
+    auto described = DescribeAll(*connections_, lowered.resident_names, deadline);
+    if (!described.ok()) return refusal.ok() ? described.status() : refusal;
+    if (absl::IsAborted(refusal) && SameVersions(catalog, *described)) return refusal;
+    catalog = *std::move(described);
+    WARPSET_ASSIGN_OR_RETURN(lowered, internal::client::Lower(outputs, catalog));
+    if (absl::IsInvalidArgument(refusal) && !lowered.widened) return refusal;
+  }
+}
+
+absl::StatusOr<RunResult> Client::RunJson(std::string_view plan, const CallOptions& options) const {
+  internal::client::Request request;
+  WARPSET_RETURN_IF_ERROR(internal::WithContext(
+      google::protobuf::json::JsonStringToMessage(plan, &request.plan), "not a plan"));
+  request.sinks.resize(request.plan.outputs_size());
+  request.small = std::ranges::none_of(request.plan.outputs(), [](const v1::Output& output) {
+    return output.use_case() == v1::Output::USE_NOT_SET;
+  });
+  bool ran = false;
+  return Send(*connections_, std::move(request), connections_->Deadline(options), options, ran);
+}
+
+absl::StatusOr<HostArray> Client::Get(const LazyArray& array, const CallOptions& options) const {
+  WARPSET_ASSIGN_OR_RETURN(RunResult result, Run({RunOutput::Return(array)}, options));
+  return *std::move(result.outputs[0].values);
+}
+
+absl::StatusOr<int64_t> Client::GetBytes(const LazyArray& array, DType dtype,
+                                         std::span<std::byte> buffer,
+                                         const CallOptions& options) const {
+  internal::client::BufferSink sink(dtype, buffer);
+  WARPSET_ASSIGN_OR_RETURN(const RunResult result, Run({RunOutput::Into(array, sink)}, options));
+  return result.outputs[0].length;
+}
+
+absl::StatusOr<int64_t> Client::Count(const LazyArray& array, const CallOptions& options) const {
+  WARPSET_ASSIGN_OR_RETURN(const RunResult result, Run({RunOutput::Count(array)}, options));
+  return result.outputs[0].length;
+}
+
+absl::StatusOr<ArrayInfo> Client::Store(std::string_view name, const LazyArray& array,
+                                        const StoreOptions& store,
+                                        const CallOptions& options) const {
+  WARPSET_ASSIGN_OR_RETURN(RunResult result,
+                           Run({RunOutput::Store(std::string(name), array, store)}, options));
+  if (!result.outputs[0].stored) return internal::client::BadReply("no stored array");
+  return *std::move(result.outputs[0].stored);
+}
+
+absl::StatusOr<ArrayInfo> Client::Describe(std::string_view name,
+                                           const CallOptions& options) const {
+  return DescribeOne(*connections_, name, connections_->Deadline(options));
+}
+
+absl::StatusOr<std::vector<ArrayInfo>> Client::List(std::string_view prefix,
+                                                    const CallOptions& options) const {
+  const absl::Time deadline = connections_->Deadline(options);
+  std::vector<ArrayInfo> arrays;
+  v1::ListArraysRequest request;
+  request.set_prefix(prefix);
+  do {
+    WARPSET_ASSIGN_OR_RETURN(const auto page,
+                             connections_->Call(&Stub::ListArrays, request, deadline));
+    for (const v1::ArrayInfo& array : page.arrays()) {
+      WARPSET_ASSIGN_OR_RETURN(arrays.emplace_back(), Decode(array));
+    }
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return arrays;
+}
+
+absl::Status Client::Delete(std::string_view name, std::optional<uint64_t> if_version,
+                            const CallOptions& options) const {
+  v1::DeleteArrayRequest request;
+  request.set_name(name);
+  if (if_version) request.set_if_version(*if_version);
+  return connections_->Call(&Stub::DeleteArray, request, connections_->Deadline(options)).status();
+}
+
+absl::StatusOr<ServerInfo> Client::Info(const CallOptions& options) const {
+  WARPSET_ASSIGN_OR_RETURN(const auto reply,
+                           connections_->Call(&Stub::GetServerInfo, v1::GetServerInfoRequest(),
+                                              connections_->Deadline(options)));
+  return Decode(reply);
+}
+
+absl::Status Client::Health(const CallOptions& options) const {
+  // These have the encodings of grpc.health.v1's messages. Code generated from that proto would
+  // clash with a program's own copy.
+  using Question = google::protobuf::Empty;
+  using Answer = google::protobuf::Int32Value;
+  constexpr int kServing = 1;
+
+  const auto context = connections_->NewContext(connections_->Deadline(options));
+  const Question question;
+  Answer answer;
+  grpc::Status status;
+  absl::Notification done;
+  grpc::TemplatedGenericStub<Question, Answer> stub(connections_->channel());
+  stub.UnaryCall(context.get(), "/grpc.health.v1.Health/Check", {}, &question, &answer,
+                 [&](grpc::Status outcome) {
+                   status = std::move(outcome);
+                   done.Notify();
+                 });
+  done.WaitForNotification();
+  WARPSET_RETURN_IF_ERROR(connections_->Outcome(status, *context));
+  if (answer.value() == kServing) return absl::OkStatus();
+  return absl::UnavailableError("the server is up, but not serving");
+}
+
+}  // namespace warpset

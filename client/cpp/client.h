@@ -1,0 +1,154 @@
+// The C++ client of a warpset server.
+//
+//   absl::StatusOr<Client> client = Client::Connect("localhost:50051");
+//   client->Put("optout", optout_ids, {.as_set = true});
+//   LazyArray fresh = SetDiff1d(LazyArray::Borrow(today), LazyArray::Resident("optout"));
+//   absl::StatusOr<HostArray> ids = client->Get(fresh);
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "warpset/client/host_array.h"  // IWYU pragma: export
+#include "warpset/client/lazy_array.h"  // IWYU pragma: export
+#include "warpset/client/operations.h"  // IWYU pragma: export
+#include "warpset/client/replies.h"     // IWYU pragma: export
+
+namespace warpset {
+
+namespace internal::client {
+class Connections;
+}
+
+struct ConnectOptions {
+  // The most connections that one large array is spread over, up to 64. Each opens on first use.
+  int connections = 8;
+  // For each call, its transfers included.
+  absl::Duration timeout = absl::InfiniteDuration();
+};
+
+struct TransferProgress {
+  enum class Direction : uint8_t { kUpload, kDownload };
+
+  Direction direction = Direction::kUpload;
+  int64_t bytes = 0;
+  int64_t total_bytes = 0;
+};
+
+struct CallOptions {
+  // Replaces the client's timeout.
+  std::optional<absl::Duration> timeout = {};
+  // Told of streamed transfers as they go on, from any thread but by one at a time.
+  std::function<void(const TransferProgress&)> progress = {};
+};
+
+struct StoreOptions {
+  // Sort and drop duplicates first.
+  bool as_set = false;
+  absl::Duration ttl = absl::InfiniteDuration();
+  // Keep it across restarts, on a server that has a data folder.
+  bool persist = false;
+  // The version that the name must have, 0 for absent; a mismatch is ABORTED. By default, a plan
+  // that also reads the name requires the version that it read.
+  std::optional<uint64_t> if_version = {};
+  // Replace whatever is there, even so. `if_version` overrides it.
+  bool unconditional = false;
+};
+
+// An array, and what a run does with it.
+struct RunOutput {
+  enum class Use : uint8_t { kReturn, kCount, kStore };
+
+  static RunOutput Return(const LazyArray& array) { return {.array = array}; }
+  static RunOutput Into(const LazyArray& array, ArraySink& sink) {
+    return {.array = array, .sink = &sink};
+  }
+  static RunOutput Count(const LazyArray& array) { return {.array = array, .use = Use::kCount}; }
+  static RunOutput Store(std::string name, const LazyArray& array, StoreOptions options = {}) {
+    return {.array = array, .use = Use::kStore, .name = std::move(name), .store = options};
+  }
+
+  LazyArray array;
+  Use use = Use::kReturn;
+  ArraySink* sink = nullptr;
+  std::string name = {};
+  StoreOptions store = {};
+};
+
+// Calls block, and any number of threads may make them at once. Copies share the connections.
+class Client {
+ public:
+  // `address` is "host:port", "unix:path" or another gRPC target. The first call connects, and
+  // is UNAVAILABLE if no server answers.
+  static absl::StatusOr<Client> Connect(std::string_view address,
+                                        const ConnectOptions& options = {});
+
+  // Runs one plan for all the outputs. Its stores take effect together or not at all.
+  absl::StatusOr<RunResult> Run(const std::vector<RunOutput>& outputs,
+                                const CallOptions& options = {}) const;
+
+  // Runs a warpset.v1.Plan written as proto JSON.
+  absl::StatusOr<RunResult> RunJson(std::string_view plan, const CallOptions& options = {}) const;
+
+  absl::StatusOr<HostArray> Get(const LazyArray& array, const CallOptions& options = {}) const;
+
+  // Downloads to the front of `buffer`, and gives the length. Another dtype is INVALID_ARGUMENT
+  // and too short a buffer OUT_OF_RANGE, with nothing written.
+  template <ElementRange Range>
+  absl::StatusOr<int64_t> GetInto(const LazyArray& array, Range&& buffer,
+                                  const CallOptions& options = {}) const {
+    return GetBytes(array, DTypeOf<std::ranges::range_value_t<Range>>(),
+                    std::as_writable_bytes(std::span(buffer)), options);
+  }
+
+  // The length alone, which the server can often find without writing the elements.
+  absl::StatusOr<int64_t> Count(const LazyArray& array, const CallOptions& options = {}) const;
+
+  absl::StatusOr<ArrayInfo> Store(std::string_view name, const LazyArray& array,
+                                  const StoreOptions& store = {},
+                                  const CallOptions& options = {}) const;
+
+  template <ElementRange Range>
+  absl::StatusOr<ArrayInfo> Put(std::string_view name, const Range& elements,
+                                const StoreOptions& store = {},
+                                const CallOptions& options = {}) const {
+    return Store(name, LazyArray::Borrow(elements), store, options);
+  }
+
+  // NOT_FOUND if there is no such array.
+  absl::StatusOr<ArrayInfo> Describe(std::string_view name, const CallOptions& options = {}) const;
+
+  // In byte order of their names.
+  absl::StatusOr<std::vector<ArrayInfo>> List(std::string_view prefix = {},
+                                              const CallOptions& options = {}) const;
+
+  absl::Status Delete(std::string_view name, std::optional<uint64_t> if_version = {},
+                      const CallOptions& options = {}) const;
+
+  absl::StatusOr<ServerInfo> Info(const CallOptions& options = {}) const;
+
+  // OK if the server is serving, else UNAVAILABLE.
+  absl::Status Health(const CallOptions& options = {}) const;
+
+ private:
+  explicit Client(std::shared_ptr<const internal::client::Connections> connections)
+      : connections_(std::move(connections)) {}
+
+  absl::StatusOr<int64_t> GetBytes(const LazyArray& array, DType dtype, std::span<std::byte> buffer,
+                                   const CallOptions& options) const;
+
+  std::shared_ptr<const internal::client::Connections> connections_;
+};
+
+}  // namespace warpset

@@ -1,0 +1,61 @@
+#include "warpset/client/internal/connections.h"
+
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "grpcpp/create_channel.h"
+#include "grpcpp/security/credentials.h"
+
+namespace warpset::internal::client {
+
+Connections::Connections(std::string address, const ConnectOptions& options)
+    : address_(std::move(address)),
+      options_(options),
+      channel_(NewChannel()),
+      stubs_(options.connections) {}
+
+std::shared_ptr<grpc::Channel> Connections::NewChannel() const {
+  grpc::ChannelArguments arguments;
+  // Otherwise channels to one address share one connection.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  // gRPC's retry layer would keep sent chunks, and costs every small call time.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // The default, two minutes, would leave a client refusing calls long after a restart.
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
+  return grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), arguments);
+}
+
+Stub& Connections::stub(int lane) const {
+  const absl::MutexLock lock(mutex_);
+  std::unique_ptr<Stub>& stub = stubs_[lane];
+  if (!stub) stub = v1::ArrayService::NewStub(lane == 0 ? channel_ : NewChannel());
+  return *stub;
+}
+
+absl::Time Connections::Deadline(const CallOptions& options) const {
+  return absl::Now() + options.timeout.value_or(options_.timeout);
+}
+
+std::unique_ptr<grpc::ClientContext> Connections::NewContext(absl::Time deadline) const {
+  auto context = std::make_unique<grpc::ClientContext>();
+  if (deadline != absl::InfiniteFuture()) context->set_deadline(absl::ToChronoTime(deadline));
+  return context;
+}
+
+absl::Status Connections::Outcome(const grpc::Status& status,
+                                  const grpc::ClientContext& context) const {
+  if (status.ok()) return absl::OkStatus();
+  std::string message = status.error_message();
+  const auto& trailers = context.GetServerTrailingMetadata();
+  if (const auto found = trailers.find("warpset-request-id"); found != trailers.end()) {
+    const std::string_view id(found->second.data(), found->second.size());
+    if (!absl::StrContains(message, id)) absl::StrAppend(&message, " (request ", id, ")");
+  } else if (status.error_code() == grpc::StatusCode::UNAVAILABLE) {
+    message = absl::StrCat("no answer from a server at ", address_, ": ", message);
+  }
+  return {static_cast<absl::StatusCode>(status.error_code()), message};
+}
+
+}  // namespace warpset::internal::client

@@ -1,0 +1,57 @@
+// The channels to a server, and what every RPC over them shares.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
+#include "grpcpp/channel.h"
+#include "grpcpp/client_context.h"
+#include "warpset/client/client.h"
+#include "warpset/v1/service.grpc.pb.h"
+
+namespace warpset::internal::client {
+
+using Stub = v1::ArrayService::Stub;
+
+// Thread-safe. Lane 0 carries every call, and the others only ranges of large arrays.
+class Connections {
+ public:
+  Connections(std::string address, const ConnectOptions& options);
+
+  int lanes() const { return options_.connections; }
+  Stub& stub(int lane = 0) const;
+  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
+
+  absl::Time Deadline(const CallOptions& options) const;
+
+  // Every RPC's context comes from here, and its status goes through Outcome().
+  std::unique_ptr<grpc::ClientContext> NewContext(absl::Time deadline) const;
+  absl::Status Outcome(const grpc::Status& status, const grpc::ClientContext& context) const;
+
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                             Response*),
+                                const Request& request, absl::Time deadline) const {
+    const std::unique_ptr<grpc::ClientContext> context = NewContext(deadline);
+    Response response;
+    const grpc::Status status = (stub().*method)(context.get(), request, &response);
+    if (!status.ok()) return Outcome(status, *context);
+    return response;
+  }
+
+ private:
+  std::shared_ptr<grpc::Channel> NewChannel() const;
+
+  const std::string address_;
+  const ConnectOptions options_;
+  const std::shared_ptr<grpc::Channel> channel_;
+  mutable absl::Mutex mutex_;
+  mutable std::vector<std::unique_ptr<Stub>> stubs_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace warpset::internal::client

@@ -1,0 +1,167 @@
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/cord.h"
+#include "warpset/base/status.h"
+#include "warpset/client/internal/transfer.h"
+
+namespace warpset::internal::client {
+namespace {
+
+// gRPC receives into small blocks from malloc. Each time we free a chunk's worth, glibc finds the
+// top of a heap empty and returns it to the kernel, and the next chunk faults it back in. A library
+// may not tune malloc, but it may keep what it was given: holding the highest block seen in each
+// heap, until the download ends, leaves the blocks below it to be reused. Thread-safe.
+class HeapAnchors {
+ public:
+  void Offer(const absl::Cord& data) {
+    const absl::MutexLock lock(mutex_);
+    size_t position = 0;
+    for (const std::string_view block : data.Chunks()) {
+      const auto address = reinterpret_cast<uintptr_t>(block.data());
+      Anchor& anchor = anchors_[address / kHeapBytes];
+      if (address > anchor.address) anchor = {address, data.Subcord(position, block.size())};
+      position += block.size();
+    }
+  }
+
+ private:
+  // The size and alignment of the heaps of glibc's arenas.
+  static constexpr uintptr_t kHeapBytes = 64 << 20;
+
+  struct Anchor {
+    uintptr_t address = 0;
+    absl::Cord block;
+  };
+
+  absl::Mutex mutex_;
+  absl::flat_hash_map<uintptr_t, Anchor> anchors_ ABSL_GUARDED_BY(mutex_);
+};
+
+class Downloader {
+ public:
+  Downloader(Transfer& transfer, const Arrival& arrival) : transfer_(transfer), arrival_(arrival) {}
+
+  // Reads the call's own stream until nothing of `awaited`, a range for each result, is left.
+  absl::Status Receive(std::vector<ByteRange> awaited) {
+    auto unfinished = std::ranges::count_if(awaited, [](ByteRange r) { return r.length > 0; });
+    while (unfinished > 0) {
+      WARPSET_ASSIGN_OR_RETURN(const auto message, transfer_.Read(v1::RunStreamResponse::kChunk));
+      const uint32_t index = message.chunk().index();
+      if (index >= awaited.size() || awaited[index].length == 0) return BadReply("a stray chunk");
+      WARPSET_RETURN_IF_ERROR(Deliver(message.chunk(), index, awaited[index]));
+      if (awaited[index].length == 0) --unfinished;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Fetch(uint32_t index, const v1::Handle& handle) {
+    const int64_t bytes = arrival_.bytes(index);
+    if (arrival_.sink(index).sequential()) return OnOwnStream(index, {0, bytes});
+
+    RangeQueue queue(bytes);
+    const auto own = [&] {
+      while (const std::optional<ByteRange> range = TakeShare(queue)) {
+        WARPSET_RETURN_IF_ERROR(OnOwnStream(index, *range));
+      }
+      return absl::OkStatus();
+    };
+    return transfer_.Stripe(bytes, own,
+                            [&](Stub& stub) { return OnLane(stub, handle, index, queue); });
+  }
+
+ private:
+  // Each range costs a round trip, so they start long, and shrink so that the lanes end together.
+  std::optional<ByteRange> TakeShare(RangeQueue& queue) const {
+    const int64_t share = queue.bytes() / (2 * transfer_.connections().lanes());
+    return queue.Take(std::max<int64_t>(share / kLaneBytes, 1) * kLaneBytes);
+  }
+
+  absl::Status OnOwnStream(uint32_t index, ByteRange range) {
+    v1::RunStreamRequest message;
+    message.mutable_fetch()->set_index(index);
+    message.mutable_fetch()->set_offset(range.offset);
+    message.mutable_fetch()->set_length(range.length);
+    WARPSET_RETURN_IF_ERROR(transfer_.Write(message));
+    std::vector<ByteRange> awaited(arrival_.size());
+    awaited[index] = range;
+    return Receive(std::move(awaited));
+  }
+
+  absl::Status OnLane(Stub& stub, const v1::Handle& handle, uint32_t index, RangeQueue& queue) {
+    while (std::optional<ByteRange> range = TakeShare(queue)) {
+      v1::ReadRangeRequest request;
+      *request.mutable_handle() = handle;
+      request.set_offset(range->offset);
+      request.set_length(range->length);
+      grpc::ClientContext& context = transfer_.NewContext();
+      const auto reader = stub.ReadRange(&context, request);
+
+      absl::Status delivered;
+      for (v1::ReadRangeResponse message; reader->Read(&message); message.Clear()) {
+        if (delivered.ok()) delivered = Deliver(message.chunk(), index, *range);
+        if (!delivered.ok()) context.TryCancel();
+      }
+      // Whatever went wrong with the RPC, it is safe to ask for the rest elsewhere.
+      static_cast<void>(reader->Finish());
+      if (!delivered.ok() || range->length > 0) {
+        queue.PutBack(*range);
+        return delivered;
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // Passes on a chunk from the front of `awaited`, which shrinks.
+  absl::Status Deliver(const v1::Chunk& chunk, uint32_t index, ByteRange& awaited) {
+    const absl::Cord& data = chunk.data();
+    if (std::cmp_not_equal(chunk.offset(), awaited.offset) ||
+        std::cmp_greater(data.size(), awaited.length)) {
+      return BadReply("a chunk out of place");
+    }
+    for (const std::string_view block : data.Chunks()) {
+      WARPSET_RETURN_IF_ERROR(
+          arrival_.sink(index).Write(awaited.offset, std::as_bytes(std::span(block))));
+      awaited = {awaited.offset + std::ssize(block), awaited.length - std::ssize(block)};
+    }
+    anchors_.Offer(data);
+    transfer_.AddProgress(static_cast<int64_t>(data.size()));
+    return absl::OkStatus();
+  }
+
+  Transfer& transfer_;
+  const Arrival& arrival_;
+  HeapAnchors anchors_;
+};
+
+}  // namespace
+
+absl::Status Download(Transfer& transfer, const Arrival& arrival,
+                      const v1::RunStreamResponse::Results& results, bool still_open) {
+  std::vector<ByteRange> unasked(arrival.size());
+  std::vector<int> held;
+  int64_t total_bytes = 0;
+  for (int index = 0; index < std::ssize(unasked); ++index) {
+    const int64_t bytes = arrival.bytes(index);
+    total_bytes += bytes;
+    if (bytes > 0 && index < results.handles_size() && !results.handles(index).token().empty()) {
+      held.push_back(index);
+    } else {
+      unasked[index].length = bytes;
+    }
+  }
+  transfer.StartProgress(TransferProgress::Direction::kDownload, total_bytes);
+
+  if (still_open && held.empty()) transfer.stream().WritesDone();
+  Downloader downloader(transfer, arrival);
+  WARPSET_RETURN_IF_ERROR(downloader.Receive(std::move(unasked)));
+  for (const int index : held) {
+    WARPSET_RETURN_IF_ERROR(downloader.Fetch(index, results.handles(index)));
+  }
+  if (still_open && !held.empty()) transfer.stream().WritesDone();
+  return absl::OkStatus();
+}
+
+}  // namespace warpset::internal::client

@@ -1,0 +1,48 @@
+// Turns lazy arrays into a plan.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "warpset/client/client.h"
+#include "warpset/client/internal/node.h"
+#include "warpset/v1/plan.pb.h"
+
+namespace warpset::internal::client {
+
+// A plan, ready to send. It points into the outputs that it was made from.
+struct Request {
+  v1::Plan plan;
+  std::vector<const HostSource*> inputs;
+  // One for each output; null where the library is to find the memory.
+  std::vector<ArraySink*> sinks;
+  // Whether it has no inputs, and its results are sure to fit one small message.
+  bool small = false;
+};
+
+// Resident arrays as they were described.
+using Catalog = absl::flat_hash_map<std::string, ArrayInfo>;
+
+struct Lowered {
+  // How much depends on the dtypes of resident arrays that the catalog lacks.
+  enum class Doubt : uint8_t {
+    kNone,
+    // The plan is right if they need no widening, and otherwise the server will refuse it.
+    kAssumedAlike,
+    // The plan is of no use: a number has to take one of them.
+    kUnusable,
+  };
+
+  Request request;
+  std::vector<std::string> resident_names;
+  Doubt doubt = Doubt::kNone;
+  // Whether casts were added. If so, the plan requires the catalog's versions, since a cast
+  // that is lossless for one version may not be for the next.
+  bool widened = false;
+};
+
+absl::StatusOr<Lowered> Lower(const std::vector<RunOutput>& outputs, const Catalog& catalog);
+
+}  // namespace warpset::internal::client

@@ -1,0 +1,93 @@
+// The graph behind lazy arrays.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "warpset/client/lazy_array.h"
+#include "warpset/v1/plan.pb.h"
+
+namespace warpset::internal::client {
+
+struct ResidentSource {
+  std::string name;
+  std::optional<uint64_t> if_version;
+};
+
+// Elements that travel with the request: from `read` if it is set, else from `data`.
+struct HostSource {
+  DType dtype = DType::kBool;
+  int64_t bytes = 0;
+  const std::byte* data = nullptr;
+  std::shared_ptr<const void> owner = {};
+  ArrayReader read = {};
+};
+
+struct Constant {
+  Scalar number;
+  bool is_bool = false;
+};
+
+// What a mistaken call builds. It is reported by the run that needs it.
+struct Mistake {
+  std::string message;
+};
+
+// How the dtype of a result follows from the operands'.
+struct ResultRule {
+  static ResultRule Fixed(DType dtype) { return {.fixed = dtype}; }
+  static ResultRule Like(size_t operand, DType (*derive)(DType) = nullptr) {
+    return {.operand = operand, .derive = derive};
+  }
+
+  std::optional<DType> fixed = {};
+  size_t operand = 0;
+  DType (*derive)(DType) = nullptr;
+};
+
+// Operands that must be brought to one dtype.
+struct Alike {
+  std::vector<size_t> operands;
+  // Keys may not be rounded on the way; the operands of arithmetic may.
+  bool exact = true;
+};
+
+using Operands = std::span<const v1::Operand>;
+
+struct Operation {
+  std::vector<Alike> alike = {};
+  std::vector<ResultRule> results;
+  // A bound on the results' length; by default, the operands' lengths together.
+  std::optional<int64_t> max_length = {};
+  std::function<void(Operands, v1::Step&)> write;
+};
+
+struct Node {
+  using Kind = std::variant<ResidentSource, HostSource, Constant, Mistake, Operation>;
+
+  explicit Node(Kind kind, std::vector<Value> operands = {})
+      : kind(std::move(kind)), operands(std::move(operands)) {}
+  // Takes apart a chain of any depth without recursion.
+  ~Node();
+
+  Kind kind;
+  // Mutable for the destructor alone.
+  mutable std::vector<Value> operands;
+};
+
+LazyArray Leaf(Node::Kind kind);
+
+// The results of `operation`, and the first of them.
+std::vector<LazyArray> ApplyAll(const std::vector<LazyArray>& operands, Operation operation);
+LazyArray Apply(const std::vector<LazyArray>& operands, Operation operation);
+
+}  // namespace warpset::internal::client

@@ -1,0 +1,42 @@
+// The dtype in which two operands meet.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <variant>
+
+#include "warpset/base/dtype.h"
+#include "warpset/base/scalar.h"
+
+namespace warpset::internal::client {
+
+// NumPy's choice, except that int64 with uint64 has none, nor, if the result must be `exact`,
+// a 64-bit integer with a float.
+constexpr std::optional<DType> Promote(DType a, DType b, bool exact) {
+  // In DType's order: bool, then signed, unsigned and float, each from narrow to wide.
+  const DType low = std::min(a, b);
+  const DType high = std::max(a, b);
+  if (low == DType::kBool || IsFloat(low) || IsSigned(high)) return high;
+  if (IsFloat(high)) {
+    if (exact && ByteWidth(low) == 8) return std::nullopt;
+    return ByteWidth(low) <= 2 ? high : DType::kFloat64;
+  }
+  if (IsUnsigned(low)) return high;
+  for (const DType wider : {DType::kInt16, DType::kInt32, DType::kInt64}) {
+    if (wider >= low && ByteWidth(wider) > ByteWidth(high)) return wider;
+  }
+  return std::nullopt;
+}
+
+// The dtype of a number that stands alone.
+inline DType NaturalDType(const Scalar& number) {
+  if (std::holds_alternative<double>(number.value())) return DType::kFloat64;
+  return number.As<int64_t>() ? DType::kInt64 : DType::kUint64;
+}
+
+// A number takes an array's dtype, unless it is of a higher kind: bool, integer, float.
+constexpr bool Adopts(DType number, DType array) {
+  return IsFloat(array) || number == DType::kBool || (IsInteger(number) && IsInteger(array));
+}
+
+}  // namespace warpset::internal::client

@@ -1,0 +1,91 @@
+#include "warpset/client/internal/send.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "warpset/base/status.h"
+#include "warpset/client/internal/messages.h"
+#include "warpset/client/internal/sinks.h"
+#include "warpset/client/internal/transfer.h"
+
+namespace warpset::internal::client {
+namespace {
+
+absl::StatusOr<RunResult> SendUnary(const Connections& connections, Request& request,
+                                    absl::Time deadline, bool& ran) {
+  v1::RunRequest message;
+  message.set_packed(true);
+  message.mutable_plan()->Swap(&request.plan);
+  WARPSET_ASSIGN_OR_RETURN(const auto reply, connections.Call(&Stub::Run, message, deadline));
+  message.mutable_plan()->Swap(&request.plan);
+  ran = true;
+
+  Arrival arrival;
+  WARPSET_RETURN_IF_ERROR(arrival.Open(request, reply.results()));
+  for (int index = 0; index < reply.results_size(); ++index) {
+    const auto bytes = std::as_bytes(std::span(reply.results(index).values().data()));
+    if (std::ssize(bytes) != arrival.bytes(index)) return BadReply("a result of the wrong size");
+    if (!bytes.empty()) WARPSET_RETURN_IF_ERROR(arrival.sink(index).Write(0, bytes));
+  }
+  return std::move(arrival).Finish(reply.timings());
+}
+
+// The exchange that service.proto describes for RunStream.
+absl::StatusOr<RunResult> Converse(Transfer& transfer, Loans& loans, const Request& request,
+                                   bool& ran) {
+  const bool striped = transfer.connections().lanes() > 1;
+  v1::RunStreamRequest message;
+  v1::RunStreamRequest::Start& start = *message.mutable_start();
+  *start.mutable_plan() = request.plan;
+  if (striped) start.mutable_stripe()->set_min_result_bytes(kStripedBytes);
+  int64_t total_bytes = 0;
+  for (const HostSource* source : request.inputs) {
+    v1::Input& input = *start.add_inputs();
+    input.set_dtype(Encode(source->dtype));
+    input.set_length(source->bytes / ByteWidth(source->dtype));
+    total_bytes += source->bytes;
+  }
+  WARPSET_RETURN_IF_ERROR(transfer.Write(message));
+
+  // Only large inputs are worth the wait for their handles.
+  v1::RunStreamResponse reply;
+  if (striped && total_bytes >= kStripedBytes) {
+    WARPSET_ASSIGN_OR_RETURN(reply, transfer.Read(v1::RunStreamResponse::kAdmitted));
+  }
+  const auto& handles = reply.admitted().handles();
+  transfer.StartProgress(TransferProgress::Direction::kUpload, total_bytes);
+  for (int index = 0; index < std::ssize(request.inputs); ++index) {
+    const v1::Handle* const handle = index < handles.size() ? &handles[index] : nullptr;
+    WARPSET_RETURN_IF_ERROR(Upload(transfer, loans, index, *request.inputs[index], handle));
+  }
+  if (striped) {
+    message.mutable_inputs_sent();
+    WARPSET_RETURN_IF_ERROR(transfer.Write(message));
+  } else {
+    transfer.stream().WritesDone();
+  }
+
+  WARPSET_ASSIGN_OR_RETURN(reply, transfer.Read(v1::RunStreamResponse::kResults));
+  ran = true;
+  Arrival arrival;
+  WARPSET_RETURN_IF_ERROR(arrival.Open(request, reply.results().results()));
+  WARPSET_RETURN_IF_ERROR(Download(transfer, arrival, reply.results(), /*still_open=*/striped));
+  WARPSET_ASSIGN_OR_RETURN(reply, transfer.Read(v1::RunStreamResponse::kTimings));
+  return std::move(arrival).Finish(reply.timings());
+}
+
+}  // namespace
+
+absl::StatusOr<RunResult> Send(const Connections& connections, Request request, absl::Time deadline,
+                               const CallOptions& options, bool& ran) {
+  if (request.small) return SendUnary(connections, request, deadline, ran);
+  // Outlives the transfer, whose end is what makes gRPC let go of the last chunks.
+  Loans loans;
+  Transfer transfer(connections, deadline, options);
+  absl::StatusOr<RunResult> result = Converse(transfer, loans, request, ran);
+  WARPSET_RETURN_IF_ERROR(transfer.Finish(result.status()));
+  return result;
+}
+
+}  // namespace warpset::internal::client

@@ -1,0 +1,85 @@
+// Finds a home for each result of a plan.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "warpset/base/status.h"
+#include "warpset/client/internal/lowering.h"
+#include "warpset/client/internal/messages.h"
+
+namespace warpset::internal::client {
+
+class BufferSink final : public ArraySink {
+ public:
+  BufferSink(DType dtype, std::span<std::byte> buffer) : dtype_(dtype), buffer_(buffer) {}
+
+  absl::Status Open(DType dtype, int64_t length) override {
+    if (dtype != dtype_) {
+      return absl::InvalidArgumentError(absl::StrCat("the result is ", DTypeName(dtype),
+                                                     ", but the buffer holds ", DTypeName(dtype_)));
+    }
+    const int64_t room = std::ssize(buffer_) / ByteWidth(dtype);
+    if (length <= room) return absl::OkStatus();
+    return absl::OutOfRangeError(
+        absl::StrCat("the result has ", length, " elements, but the buffer has room for ", room));
+  }
+
+  absl::Status Write(int64_t offset, std::span<const std::byte> bytes) override {
+    std::memcpy(buffer_.data() + offset, bytes.data(), bytes.size());
+    return absl::OkStatus();
+  }
+
+ private:
+  DType dtype_;
+  std::span<std::byte> buffer_;
+};
+
+// A run's result while its elements arrive.
+class Arrival {
+ public:
+  // Opens a sink for each returned output.
+  absl::Status Open(const Request& request,
+                    const google::protobuf::RepeatedPtrField<v1::Result>& results) {
+    if (results.size() != request.plan.outputs_size()) return BadReply("the wrong results");
+    for (int index = 0; index < results.size(); ++index) {
+      RunResult::Output& output = result_.outputs.emplace_back();
+      WARPSET_ASSIGN_OR_RETURN(output, Decode(results[index]));
+      ArraySink*& sink = sinks_.emplace_back();
+      if (request.plan.outputs(index).use_case() != v1::Output::USE_NOT_SET) continue;
+      sink = request.sinks[index];
+      if (sink == nullptr) {
+        WARPSET_ASSIGN_OR_RETURN(output.values, HostArray::Allocate(output.dtype, output.length));
+        sink = &buffers_.emplace_back(output.dtype, output.values->bytes());
+      }
+      WARPSET_RETURN_IF_ERROR(sink->Open(output.dtype, output.length));
+    }
+    return absl::OkStatus();
+  }
+
+  size_t size() const { return sinks_.size(); }
+  ArraySink& sink(size_t index) const { return *sinks_[index]; }
+
+  // How many are to arrive: none for an output that is stored or counted.
+  int64_t bytes(size_t index) const {
+    const RunResult::Output& output = result_.outputs[index];
+    return sinks_[index] == nullptr ? 0 : output.length * ByteWidth(output.dtype);
+  }
+
+  RunResult Finish(const v1::Timings& timings) && {
+    result_.timings = Decode(timings);
+    return std::move(result_);
+  }
+
+ private:
+  RunResult result_;
+  std::vector<ArraySink*> sinks_;
+  std::deque<BufferSink> buffers_;
+};
+
+}  // namespace warpset::internal::client

@@ -1,0 +1,116 @@
+// A RunStream call, and the other connections that carry ranges for it.
+//
+// The lanes of a transfer take ranges from one queue. A lane that can't do its part, because a
+// load balancer gave it another server, say, puts the range back and retires. The call's own
+// stream is the last to leave, so at worst it carries everything.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "warpset/client/internal/connections.h"
+#include "warpset/client/internal/lowering.h"
+#include "warpset/client/internal/sinks.h"
+
+namespace warpset::internal::client {
+
+// A lane is worth opening for this many bytes.
+inline constexpr int64_t kLaneBytes = 4 << 20;
+inline constexpr int64_t kStripedBytes = 2 * kLaneBytes;
+
+struct ByteRange {
+  int64_t offset = 0;
+  int64_t length = 0;
+};
+
+// The bytes of one array that no lane has taken yet. Thread-safe.
+class RangeQueue {
+ public:
+  explicit RangeQueue(int64_t bytes) { PutBack({0, bytes}); }
+
+  std::optional<ByteRange> Take(int64_t most);
+  void PutBack(ByteRange range);
+  int64_t bytes() const;
+
+ private:
+  mutable absl::Mutex mutex_;
+  std::vector<ByteRange> ranges_ ABSL_GUARDED_BY(mutex_);
+  int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+};
+
+// Thread-safe, but only the thread that made it may use the stream.
+class Transfer {
+ public:
+  using Stream = grpc::ClientReaderWriter<v1::RunStreamRequest, v1::RunStreamResponse>;
+
+  Transfer(const Connections& connections, absl::Time deadline, const CallOptions& options);
+
+  const Connections& connections() const { return connections_; }
+  Stream& stream() { return *stream_; }
+
+  // The next message on the stream, past any `admitted` unless that is what is `wanted`.
+  absl::StatusOr<v1::RunStreamResponse> Read(v1::RunStreamResponse::MessageCase wanted);
+  absl::Status Write(const v1::RunStreamRequest& message);
+
+  // For a lane's RPC. It lives as long as the transfer.
+  grpc::ClientContext& NewContext();
+
+  // Runs `own` on this thread, beside `other` on as many lanes as `bytes` deserve, and then once
+  // more, for what those put back. Any error cancels every RPC of the transfer.
+  absl::Status Stripe(int64_t bytes, absl::FunctionRef<absl::Status()> own,
+                      absl::FunctionRef<absl::Status(Stub&)> other);
+
+  void StartProgress(TransferProgress::Direction direction, int64_t total_bytes);
+  void AddProgress(int64_t bytes);
+
+  // Ends the call, cancelling it unless `status` is OK. Gives the error that came first.
+  absl::Status Finish(const absl::Status& status);
+
+ private:
+  void Fail(const absl::Status& status);
+  absl::Status failure();
+  // Why the stream has ended.
+  absl::Status Close();
+
+  const Connections& connections_;
+  const absl::Time deadline_;
+  const CallOptions& options_;
+
+  absl::Mutex mutex_;
+  std::vector<std::unique_ptr<grpc::ClientContext>> contexts_ ABSL_GUARDED_BY(mutex_);
+  absl::Status failure_ ABSL_GUARDED_BY(mutex_);
+  TransferProgress progress_ ABSL_GUARDED_BY(mutex_);
+
+  grpc::ClientContext& context_;
+  const std::unique_ptr<Stream> stream_;
+  std::optional<absl::Status> closed_;
+};
+
+// Counts the pieces of the caller's memory that gRPC holds. It may go on holding one after a write
+// has returned, so the destructor waits for them all.
+class Loans {
+ public:
+  ~Loans();
+  absl::Cord Lend(std::string_view bytes);
+
+ private:
+  absl::Mutex mutex_;
+  int64_t outstanding_ ABSL_GUARDED_BY(mutex_) = 0;
+};
+
+// Sends one input. Without a `handle`, the call's own stream carries it all.
+absl::Status Upload(Transfer& transfer, Loans& loans, uint32_t index, const HostSource& source,
+                    const v1::Handle* handle);
+
+// Receives every returned result, and half-closes as soon as it can if `still_open`.
+absl::Status Download(Transfer& transfer, const Arrival& arrival,
+                      const v1::RunStreamResponse::Results& results, bool still_open);
+
+}  // namespace warpset::internal::client

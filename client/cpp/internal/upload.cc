@@ -1,0 +1,100 @@
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/cord.h"
+#include "warpset/base/status.h"
+#include "warpset/client/internal/transfer.h"
+
+namespace warpset::internal::client {
+namespace {
+
+constexpr int64_t kUploadChunkBytes = 2 << 20;
+
+class Uploader {
+ public:
+  Uploader(Transfer& transfer, Loans& loans, uint32_t index, const HostSource& source)
+      : transfer_(transfer), loans_(loans), index_(index), source_(source), queue_(source.bytes) {}
+
+  absl::Status OnOwnStream() {
+    while (const std::optional<ByteRange> range = queue_.Take(kUploadChunkBytes)) {
+      v1::RunStreamRequest message;
+      WARPSET_RETURN_IF_ERROR(Load(*range, *message.mutable_chunk()));
+      WARPSET_RETURN_IF_ERROR(transfer_.Write(message));
+      transfer_.AddProgress(range->length);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status OnLane(Stub& stub, const v1::Handle& handle) {
+    grpc::ClientContext& context = transfer_.NewContext();
+    v1::WriteRangeResponse response;
+    const auto writer = stub.WriteRange(&context, &response);
+    v1::WriteRangeRequest greeting;
+    *greeting.mutable_handle() = handle;
+    bool open = writer->Write(greeting);
+    if (open) writer->WaitForInitialMetadata();
+
+    std::vector<ByteRange> taken;
+    int64_t sent = 0;
+    absl::Status loaded;
+    while (open) {
+      const std::optional<ByteRange> range = queue_.Take(kUploadChunkBytes);
+      if (!range) break;
+      taken.push_back(*range);
+      v1::WriteRangeRequest message;
+      loaded = Load(*range, *message.mutable_chunk());
+      open = loaded.ok() && writer->Write(message);
+      if (!open) break;
+      sent += range->length;
+      transfer_.AddProgress(range->length);
+    }
+    writer->WritesDone();
+    absl::Status status = transfer_.connections().Outcome(writer->Finish(), context);
+    if (!loaded.ok() || status.ok()) return loaded;
+    // There is no telling how much got through a connection that broke.
+    if (absl::IsUnavailable(status) && sent > 0) return status;
+
+    // Either the lane was turned away with nothing written, or the call itself is over, and its
+    // own stream will tell why.
+    for (const ByteRange range : taken) queue_.PutBack(range);
+    transfer_.AddProgress(-sent);
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status Load(ByteRange range, v1::Chunk& chunk) {
+    chunk.set_index(index_);
+    chunk.set_offset(range.offset);
+    const size_t size = range.length;
+    if (!source_.read) {
+      const char* const data = reinterpret_cast<const char*>(source_.data);
+      chunk.set_data(loans_.Lend({data + range.offset, size}));
+      return absl::OkStatus();
+    }
+    auto buffer = std::make_unique_for_overwrite<std::byte[]>(size);
+    WARPSET_RETURN_IF_ERROR(source_.read(range.offset, {buffer.get(), size}));
+    const std::string_view bytes(reinterpret_cast<const char*>(buffer.get()), size);
+    chunk.set_data(absl::MakeCordFromExternal(bytes, [owner = std::move(buffer)] {}));
+    return absl::OkStatus();
+  }
+
+  Transfer& transfer_;
+  Loans& loans_;
+  const uint32_t index_;
+  const HostSource& source_;
+  RangeQueue queue_;
+};
+
+}  // namespace
+
+absl::Status Upload(Transfer& transfer, Loans& loans, uint32_t index, const HostSource& source,
+                    const v1::Handle* handle) {
+  Uploader uploader(transfer, loans, index, source);
+  if (handle == nullptr) return uploader.OnOwnStream();
+  return transfer.Stripe(
+      source.bytes, [&] { return uploader.OnOwnStream(); },
+      [&](Stub& stub) { return uploader.OnLane(stub, *handle); });
+}
+
+}  // namespace warpset::internal::client

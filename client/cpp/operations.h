@@ -1,0 +1,153 @@
+// The operations on lazy arrays. warpset/v1/operations.proto defines each exactly.
+//
+// Operands that must share a dtype are widened to one. Keys are widened only where that loses
+// nothing, element-wise operands as NumPy does, and int64 with uint64 never.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "warpset/base/dtype.h"
+#include "warpset/base/scalar.h"
+#include "warpset/client/lazy_array.h"
+
+namespace warpset {
+
+enum class SortOrder : uint8_t { kAscending, kDescending };
+
+// Keys, and the columns that follow them.
+struct KeyedArray {
+  LazyArray keys;
+  std::vector<LazyArray> values = {};
+};
+
+// The same with several key columns, the most significant first.
+struct KeyedColumns {
+  std::vector<LazyArray> keys;
+  std::vector<LazyArray> values = {};
+};
+
+// Sorted multisets, as for std::set_difference and its siblings.
+
+LazyArray SetDifference(const LazyArray& a, const LazyArray& b, SortOrder order = {});
+LazyArray SetIntersection(const LazyArray& a, const LazyArray& b, SortOrder order = {});
+LazyArray SetUnion(const LazyArray& a, const LazyArray& b, SortOrder order = {});
+LazyArray SetSymmetricDifference(const LazyArray& a, const LazyArray& b, SortOrder order = {});
+LazyArray Merge(const LazyArray& a, const LazyArray& b, SortOrder order = {});
+
+KeyedArray SetDifference(const KeyedArray& a, const LazyArray& b, SortOrder order = {});
+KeyedArray SetIntersection(const KeyedArray& a, const LazyArray& b, SortOrder order = {});
+KeyedArray SetUnion(const KeyedArray& a, const KeyedArray& b, SortOrder order = {});
+KeyedArray SetSymmetricDifference(const KeyedArray& a, const KeyedArray& b, SortOrder order = {});
+KeyedArray Merge(const KeyedArray& a, const KeyedArray& b, SortOrder order = {});
+
+// Sets in any order, as for NumPy's calls of these names. Results are ascending and distinct.
+
+LazyArray SetDiff1d(const LazyArray& a, const LazyArray& b);
+LazyArray Intersect1d(const LazyArray& a, const LazyArray& b);
+LazyArray Union1d(const LazyArray& a, const LazyArray& b);
+LazyArray SetXor1d(const LazyArray& a, const LazyArray& b);
+LazyArray Unique(const LazyArray& x);
+// The one value column holds the int64 counts.
+KeyedArray UniqueCounts(const LazyArray& x);
+
+// Sorting, which is stable, and searching.
+
+enum class SearchSide : uint8_t { kLeft, kRight };
+
+LazyArray Sort(const LazyArray& x, SortOrder order = {});
+KeyedColumns Sort(const KeyedColumns& columns, SortOrder order = {});
+LazyArray IsIn(const LazyArray& x, const LazyArray& set);
+LazyArray SearchSorted(const LazyArray& sorted, const LazyArray& x, SearchSide side = {});
+
+// Reductions.
+
+// The numbers match warpset.v1.Reducer.
+enum class Reduction : uint8_t {
+  kSum = 1,
+  kProd,
+  kMin,
+  kMax,
+  kMean,
+  kCount,
+  kFirst,
+  kLast,
+  kAnd,
+  kOr,
+  kXor,
+};
+
+struct Aggregation {
+  LazyArray values;
+  Reduction reduction = Reduction::kSum;
+};
+
+// When neighbours in the last key column belong together; by default, when they are equal.
+class KeyRuns {
+ public:
+  enum class Kind : uint8_t { kEqual, kBucket, kGap };
+
+  KeyRuns() = default;
+  // When they have the same floor(key / width).
+  static KeyRuns Bucket(Scalar width) { return {Kind::kBucket, width}; }
+  // When they are at most this far apart.
+  static KeyRuns Gap(Scalar distance) { return {Kind::kGap, distance}; }
+
+  Kind kind() const { return kind_; }
+  const Scalar& distance() const { return distance_; }
+
+ private:
+  KeyRuns(Kind kind, Scalar distance) : kind_(kind), distance_(distance) {}
+
+  Kind kind_ = Kind::kEqual;
+  Scalar distance_;
+};
+
+// Folds each run of consecutive keys, giving its first key and a value for each aggregation.
+KeyedColumns ReduceByKey(const std::vector<LazyArray>& keys,
+                         const std::vector<Aggregation>& aggregations, const KeyRuns& runs = {});
+// Sorts first, so that each key appears once.
+KeyedColumns GroupBy(const std::vector<LazyArray>& keys,
+                     const std::vector<Aggregation>& aggregations, const KeyRuns& runs = {});
+// An array of length 1.
+LazyArray Reduce(const LazyArray& x, Reduction reduction);
+LazyArray Cumsum(const LazyArray& x);
+
+// New arrays.
+
+LazyArray Full(int64_t length, Scalar value, DType dtype);
+LazyArray FullLike(const LazyArray& like, Scalar value, DType dtype);
+LazyArray Arange(int64_t length, DType dtype, Scalar start = 0, Scalar step = 1);
+LazyArray ArangeLike(const LazyArray& like, DType dtype, Scalar start = 0, Scalar step = 1);
+// A copy of `x` with a range set to `value`.
+LazyArray Fill(const LazyArray& x, Scalar value, int64_t start = 0,
+               std::optional<int64_t> stop = {});
+LazyArray FillN(const LazyArray& x, int64_t count, Scalar value, int64_t start = 0);
+
+// Selection.
+
+// Packs a mask into uint32 words, element i in bit i % 32 of word i / 32.
+LazyArray Ballot(const LazyArray& mask);
+LazyArray Filter(const LazyArray& x, const LazyArray& mask);
+std::vector<LazyArray> FilterColumns(const std::vector<LazyArray>& columns, const LazyArray& mask);
+LazyArray Take(const LazyArray& x, const LazyArray& indices);
+// Python's x[start:stop:step].
+LazyArray Slice(const LazyArray& x, std::optional<int64_t> start, std::optional<int64_t> stop = {},
+                int64_t step = 1);
+LazyArray Concatenate(const std::vector<LazyArray>& parts);
+
+// Element-wise, beside LazyArray's operators. An operand of length 1 broadcasts.
+
+LazyArray Cast(const LazyArray& x, DType dtype);
+LazyArray Where(const LazyArray& mask, const LazyArray& if_true, const LazyArray& if_false);
+LazyArray Abs(const LazyArray& x);
+LazyArray Floor(const LazyArray& x);
+LazyArray Ceil(const LazyArray& x);
+LazyArray IsNan(const LazyArray& x);
+LazyArray IsFinite(const LazyArray& x);
+LazyArray FloorDivide(const LazyArray& x, const LazyArray& y);
+LazyArray Minimum(const LazyArray& x, const LazyArray& y);
+LazyArray Maximum(const LazyArray& x, const LazyArray& y);
+
+}  // namespace warpset
