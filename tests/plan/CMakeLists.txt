@@ -1,1 +1,1 @@
-warpset_test(plan core warpset::plan warpset_test_support)
+warpset_test(plan core warpset::plan warpset_test_reference)

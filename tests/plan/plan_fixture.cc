@@ -39,11 +39,11 @@ Plan::Value PlanFixture::Step(Op op, std::vector<Value> inputs) {
   return Value::Result(step);
 }
 
-absl::StatusOr<PlanForecast> PlanFixture::Check() {
+std::vector<ArrayType> PlanFixture::SourceTypes() const {
   std::vector<ArrayType> types;
   types.reserve(sources_.size());
   for (const Array& source : sources_) types.push_back(TypeOf(source.view()));
-  return CheckPlan(plan_, types, host());
+  return types;
 }
 
 absl::StatusOr<PlanOutcome> PlanFixture::Execute() {

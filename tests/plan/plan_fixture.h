@@ -38,7 +38,8 @@ class PlanFixture : public BackendTest {
   static Value Second(Value first) { return Value::Result(first.step, 1); }
   void Output(Value value, Use use = Use::kReturn) { plan_.outputs.push_back({value, use}); }
 
-  absl::StatusOr<PlanForecast> Check();
+  std::vector<ArrayType> SourceTypes() const;
+  absl::StatusOr<PlanForecast> Check() { return CheckPlan(plan_, SourceTypes(), host()); }
   absl::StatusOr<PlanOutcome> Execute();
   // Executes the plan with these outputs, and downloads them.
   Columns Results(const std::vector<Value>& values);
