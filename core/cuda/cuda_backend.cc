@@ -33,11 +33,9 @@ int64_t SortScratchPerRow(const Sort& sort, InputTypes inputs) {
     // A float key may travel twice: as its rank, and as its own bits.
     row_bytes += (column < sort.key_columns && IsFloat(dtype) ? 2 : 1) * ByteWidth(dtype);
   }
-  // The result serves as one of the copies of a lone 8-byte key.
-  const int64_t copies =
-      inputs.size() == 1 && row_bytes == ByteWidth(DType::kUint64) && IsInteger(inputs[0].dtype)
-          ? 2
-          : 3;
+  // The result serves as one of the copies of a lone 8-byte integer.
+  const bool lone_word = inputs.size() == 1 && ByteWidth(inputs[0].dtype) == 8 && row_bytes == 8;
+  const int64_t copies = lone_word ? 2 : 3;
   const int64_t word_bytes = row_bytes <= 4 ? 4 : row_bytes <= 8 ? 8 : 16;
   const int64_t index_bytes = row_bytes <= 8 ? 0 : 8;
   // The radix sort's counters take less than a byte.

@@ -97,7 +97,8 @@ class Share {
       for (int item = 0; item < kItems; item += kPackSize) {
         Pack<T> pack;
         memcpy(&pack, &items[item], sizeof(pack));
-        *reinterpret_cast<Pack<T>*>(tile + Offset(item)) = pack;
+        // The compiler splits a plain store of two 8-byte items back into pieces.
+        __stwb(reinterpret_cast<Pack<T>*>(tile + Offset(item)), pack);
       }
     } else {
 #pragma unroll
@@ -148,13 +149,16 @@ class Share {
   int size_;
 };
 
+// Packs of 16 bytes. Narrow items get only one, as each takes a whole register.
+template <int kWidth>
+using ShareOfWidth = Share<16 / kWidth, (kWidth >= 4 ? 2 : 1)>;
+
 template <typename... Ts>
 inline constexpr int kWidest = std::max({int{sizeof(Ts)}...});
 
-// For a kernel that moves arrays of these types: 16-byte packs of the widest.
+// For a kernel that moves arrays of these types.
 template <typename... Ts>
-using ShareOf = Share < 16 / kWidest<Ts...>,
-      kWidest<Ts...><4 ? 1 : 2>;
+using ShareOf = ShareOfWidth<kWidest<Ts...>>;
 
 // Starts a block for each tile of `length` items, or nothing for none.
 template <typename TileShare, typename... Parameters, typename... Arguments>

@@ -47,7 +47,7 @@ __global__ void __launch_bounds__(kShareThreads)
   }
   WarpOffer(minima + kLeastRank, least);
   WarpOffer(minima + kLeastComplement, ~uint64_t{greatest});
-  WarpOffer(minima + kLowestVaryingBit, varying & -varying ? varying & -varying : kNothingOffered);
+  WarpOffer(minima + kLowestVaryingBit, varying != 0 ? varying & -varying : kNothingOffered);
   WarpOffer(minima + kIrreversible, reversible ? kNothingOffered : 0);
 }
 
