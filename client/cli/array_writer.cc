@@ -1,0 +1,64 @@
+#include "warpset/cli/array_writer.h"
+
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "warpset/base/status.h"
+#include "warpset/cli/npy.h"
+#include "warpset/cli/number.h"
+
+namespace warpset::internal::cli {
+
+absl::StatusOr<std::unique_ptr<ArrayWriter>> ArrayWriter::Create(const std::string& path) {
+  WARPSET_ASSIGN_OR_RETURN(auto file, OutputFile::Create(path));
+  const Form form = absl::EndsWithIgnoreCase(path, ".npy")   ? Form::kNpy
+                    : absl::EndsWithIgnoreCase(path, ".bin") ? Form::kRaw
+                                                             : Form::kText;
+  return std::unique_ptr<ArrayWriter>(new ArrayWriter(std::move(file), form));
+}
+
+absl::Status ArrayWriter::Open(DType dtype, int64_t length) {
+  dtype_ = dtype;
+  if (form_ == Form::kNpy) text_ = FormatNpyHeader(dtype, length);
+  return Flush();
+}
+
+absl::Status ArrayWriter::Write(int64_t offset, std::span<const std::byte> bytes) {
+  if (!is_text()) return file_->Write(flushed_bytes_ + offset, bytes);
+
+  partial_.insert(partial_.end(), bytes.begin(), bytes.end());
+  const int width = ByteWidth(dtype_);
+  auto element = partial_.begin();
+  for (; partial_.end() - element >= width; element += width) {
+    AppendElement(dtype_, &*element, text_);
+    text_ += '\n';
+  }
+  partial_.erase(partial_.begin(), element);
+  return Flush();
+}
+
+absl::Status ArrayWriter::WriteColumns(std::span<const HostArray> columns) {
+  constexpr size_t kFlushBytes = 1 << 16;
+
+  const HostArray& first = columns.front();
+  WARPSET_RETURN_IF_ERROR(Open(first.dtype(), first.length()));
+  if (!is_text()) return Write(0, first.bytes());
+  for (int64_t row = 0; row < first.length(); ++row) {
+    for (const HostArray& column : columns) {
+      AppendElement(column.dtype(), &column.bytes()[row * ByteWidth(column.dtype())], text_);
+      text_ += '\t';
+    }
+    text_.back() = '\n';
+    if (text_.size() >= kFlushBytes) WARPSET_RETURN_IF_ERROR(Flush());
+  }
+  return Flush();
+}
+
+absl::Status ArrayWriter::Flush() {
+  WARPSET_RETURN_IF_ERROR(file_->Write(flushed_bytes_, std::as_bytes(std::span(text_))));
+  flushed_bytes_ += std::ssize(text_);
+  text_.clear();
+  return absl::OkStatus();
+}
+
+}  // namespace warpset::internal::cli

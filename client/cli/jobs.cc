@@ -1,0 +1,193 @@
+// The subcommands that run a plan.
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "warpset/base/status.h"
+#include "warpset/cli/array_writer.h"
+#include "warpset/cli/commands.h"
+#include "warpset/cli/expression.h"
+#include "warpset/cli/files.h"
+#include "warpset/cli/number.h"
+#include "warpset/cli/operands.h"
+#include "warpset/cli/progress_bar.h"
+#include "warpset/cli/quoting.h"
+#include "warpset/client/internal/promotion.h"
+
+namespace warpset::internal::cli {
+namespace {
+
+using Writers = std::vector<std::unique_ptr<ArrayWriter>>;
+
+// Before the job, so that a bad path costs nothing.
+absl::StatusOr<Writers> CreateWriters(const std::vector<std::string>& paths) {
+  Writers writers;
+  for (const std::string& path : paths) {
+    WARPSET_ASSIGN_OR_RETURN(writers.emplace_back(), ArrayWriter::Create(path));
+  }
+  return writers;
+}
+
+void Report(const RunResult& result, bool timing) {
+  for (const RunResult::Output& output : result.outputs) {
+    if (!output.stored) continue;
+    Note(absl::StrFormat("stored %s: %d %s, version %d", output.stored->name, output.length,
+                         DTypeName(output.dtype), output.stored->version));
+  }
+  if (!timing) return;
+  const auto line = [](std::string_view what, absl::Duration duration) {
+    Note(absl::StrFormat("%10.3f ms  %s", absl::ToDoubleMilliseconds(duration), what));
+  };
+  line("queue", result.timings.queue);
+  line("upload", result.timings.upload);
+  for (const Timings::Step& step : result.timings.steps) {
+    line(absl::StrCat(step.operation, " ", Excerpt(step.id)), step.duration);
+  }
+  line("download", result.timings.download);
+}
+
+std::vector<HostArray> Returned(const RunResult& result) {
+  std::vector<HostArray> arrays;
+  for (const RunResult::Output& output : result.outputs) {
+    if (output.values) arrays.push_back(*output.values);
+  }
+  return arrays;
+}
+
+// Works out `columns`, which have one length, and does with them what `to` says.
+absl::Status Deliver(const Client& client, const std::vector<LazyArray>& columns,
+                     const Destination& to) {
+  const bool printed = to.files.empty() && to.names.empty() && !to.count;
+  WARPSET_ASSIGN_OR_RETURN(const Writers writers,
+                           CreateWriters(printed ? std::vector<std::string>{"-"} : to.files));
+  const bool side_by_side = !writers.empty() && writers.size() < columns.size();
+  if (side_by_side && !writers.front()->is_text()) {
+    return absl::InvalidArgumentError(
+        "a .npy or .bin file holds one column; give -o twice, for the keys and the values");
+  }
+  if (!to.names.empty() && to.names.size() != columns.size()) {
+    return absl::InvalidArgumentError("give --store twice, for the keys and the values");
+  }
+
+  std::vector<RunOutput> outputs;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (!to.names.empty()) outputs.push_back(RunOutput::Store(to.names[i], columns[i], to.store));
+    if (side_by_side) {
+      outputs.push_back(RunOutput::Return(columns[i]));
+    } else if (!writers.empty()) {
+      outputs.push_back(RunOutput::Into(columns[i], *writers[i]));
+    }
+  }
+  if (outputs.empty()) outputs.push_back(RunOutput::Count(columns.front()));
+  WARPSET_ASSIGN_OR_RETURN(const RunResult result,
+                           client.Run(outputs, ProgressBar(printed).options()));
+
+  Report(result, to.timing);
+  if (side_by_side) WARPSET_RETURN_IF_ERROR(writers.front()->WriteColumns(Returned(result)));
+  for (const auto& writer : writers) WARPSET_RETURN_IF_ERROR(writer->Commit());
+  return to.count ? Print(absl::StrCat(result.outputs.front().length, "\n")) : absl::OkStatus();
+}
+
+absl::StatusOr<KeyRuns> ParseKeyRuns(const JobArguments& arguments) {
+  if (arguments.bucket.empty() && arguments.gap.empty()) return KeyRuns();
+  const bool bucket = arguments.gap.empty();
+  WARPSET_ASSIGN_OR_RETURN(const Scalar distance,
+                           ParseArgument(bucket ? arguments.bucket : arguments.gap));
+  return bucket ? KeyRuns::Bucket(distance) : KeyRuns::Gap(distance);
+}
+
+// Each returned or counted output in turn, with an empty line between them.
+absl::Status PrintOutputs(const RunResult& result, bool with_values) {
+  WARPSET_ASSIGN_OR_RETURN(const auto writer, ArrayWriter::Create("-"));
+  bool first = true;
+  for (const RunResult::Output& output : result.outputs) {
+    if (output.stored || (output.values && !with_values)) continue;
+    if (!std::exchange(first, false)) WARPSET_RETURN_IF_ERROR(Print("\n"));
+    WARPSET_RETURN_IF_ERROR(output.values ? writer->WriteColumns({&*output.values, 1})
+                                          : Print(absl::StrCat(output.length, "\n")));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status PutCommand(const Client& client, const JobArguments& arguments) {
+  OperandLoader loader(client);
+  WARPSET_ASSIGN_OR_RETURN(const auto arrays, loader.Load({arguments.second}, arguments.dtype));
+  Destination destination = arguments.destination;
+  destination.names = {std::string(absl::StripPrefix(arguments.first, "@"))};
+  return Deliver(client, arrays, destination);
+}
+
+absl::Status GetCommand(const Client& client, const JobArguments& arguments) {
+  const std::string name(absl::StripPrefix(arguments.first, "@"));
+  return Deliver(client, {LazyArray::Resident(name, arguments.destination.store.if_version)},
+                 arguments.destination);
+}
+
+absl::Status SetCommand(const Client& client, char symbol, const JobArguments& arguments) {
+  OperandLoader loader(client);
+  WARPSET_ASSIGN_OR_RETURN(auto arrays,
+                           loader.Load({arguments.first, arguments.second}, arguments.dtype));
+  for (LazyArray& array : arrays) array = arguments.multiset ? Sort(array) : Unique(array);
+  return Deliver(client, {ApplySetOperator(symbol, arrays[0], arrays[1])}, arguments.destination);
+}
+
+absl::Status EvalCommand(const Client& client, const JobArguments& arguments) {
+  WARPSET_ASSIGN_OR_RETURN(const LazyArray set, ParseSetExpression(arguments.first));
+  return Deliver(client, {set}, arguments.destination);
+}
+
+absl::Status ReduceByKeyCommand(const Client& client, const JobArguments& arguments) {
+  WARPSET_ASSIGN_OR_RETURN(const KeyRuns runs, ParseKeyRuns(arguments));
+  if (arguments.second.empty() && arguments.reduction != Reduction::kCount) {
+    return absl::InvalidArgumentError("only --op count needs no values");
+  }
+  OperandLoader loader(client);
+  WARPSET_ASSIGN_OR_RETURN(const auto keys, loader.Load({arguments.first}, arguments.dtype));
+  std::vector<LazyArray> values = keys;
+  if (!arguments.second.empty()) {
+    WARPSET_ASSIGN_OR_RETURN(values, loader.Load({arguments.second}, arguments.values_dtype));
+  }
+  const auto reduce = arguments.sort ? GroupBy : ReduceByKey;
+  const KeyedColumns reduced = reduce(keys, {{values[0], arguments.reduction}}, runs);
+  return Deliver(client, {reduced.keys[0], reduced.values[0]}, arguments.destination);
+}
+
+absl::Status FillCommand(const Client& client, const JobArguments& arguments) {
+  WARPSET_ASSIGN_OR_RETURN(const Scalar count, ParseArgument(arguments.first));
+  const std::optional<int64_t> length = count.As<int64_t>();
+  if (!length) return absl::InvalidArgumentError(Excerpt(arguments.first) + " is not a length");
+  WARPSET_ASSIGN_OR_RETURN(const Scalar value, ParseArgument(arguments.second));
+  const DType dtype = arguments.dtype.value_or(client::NaturalDType(value));
+  return Deliver(client, {Full(*length, value, dtype)}, arguments.destination);
+}
+
+absl::Status RunCommand(const Client& client, const JobArguments& arguments) {
+  // Far more than a server takes in one message.
+  constexpr int64_t kMaxPlanBytes = 256 << 20;
+
+  const Destination& to = arguments.destination;
+  WARPSET_ASSIGN_OR_RETURN(const auto file, InputFile::Open(arguments.first));
+  WARPSET_ASSIGN_OR_RETURN(const std::string plan, file->ReadFront(kMaxPlanBytes));
+  WARPSET_ASSIGN_OR_RETURN(const Writers writers, CreateWriters(to.files));
+  WARPSET_ASSIGN_OR_RETURN(const RunResult result,
+                           client.RunJson(absl::StripPrefix(plan, "\xEF\xBB\xBF"),
+                                          ProgressBar(/*printed=*/false).options()));
+  Report(result, to.timing);
+
+  const std::vector<HostArray> arrays = Returned(result);
+  if (!writers.empty() && writers.size() != arrays.size()) {
+    return absl::InvalidArgumentError(absl::StrCat("the plan ran, and returned ", arrays.size(),
+                                                   " arrays; give -o once for each"));
+  }
+  for (size_t i = 0; i < writers.size(); ++i) {
+    WARPSET_RETURN_IF_ERROR(writers[i]->WriteColumns({&arrays[i], 1}));
+  }
+  for (const auto& writer : writers) WARPSET_RETURN_IF_ERROR(writer->Commit());
+  return PrintOutputs(result, /*with_values=*/writers.empty());
+}
+
+}  // namespace warpset::internal::cli

@@ -1,0 +1,39 @@
+// One number, to and from text.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "warpset/base/dtype.h"
+#include "warpset/base/scalar.h"
+
+namespace warpset::internal::cli {
+
+struct Number {
+  enum class Form : uint8_t {
+    kInteger,
+    // Digits alone, but past 64 bits. `value` is rounded.
+    kHugeInteger,
+    // With a decimal point, or "nan" or "inf".
+    kDecimal,
+    kExponent,
+  };
+
+  Form form = Form::kInteger;
+  Scalar value;
+};
+
+// Empty unless all of `text` is a number.
+std::optional<Number> ParseNumber(std::string_view text);
+
+// The same for a command's argument.
+absl::StatusOr<Scalar> ParseArgument(std::string_view text);
+
+// Appends an element so that it reads back as the same value, and a float as a float.
+void AppendElement(DType dtype, const std::byte* element, std::string& text);
+
+}  // namespace warpset::internal::cli

@@ -1,0 +1,38 @@
+// A command's operands: files, "-" and "@name".
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "warpset/cli/number_list.h"
+#include "warpset/client/client.h"
+
+namespace warpset::internal::cli {
+
+// Binary files are read as they are sent. Text is read at once, and the arrays borrow it from the
+// loader, which must outlive them.
+class OperandLoader {
+ public:
+  explicit OperandLoader(const Client& client) : client_(client) {}
+
+  // Operands that are to be combined. `dtype` is for text and .bin files; without it, text takes
+  // the dtype of the others.
+  absl::StatusOr<std::vector<LazyArray>> Load(const std::vector<std::string>& operands,
+                                              std::optional<DType> dtype);
+
+ private:
+  struct Pending;
+
+  absl::StatusOr<Pending> Open(const std::string& operand, std::optional<DType> dtype);
+  absl::StatusOr<std::optional<DType>> DTypeForText(const std::vector<Pending>& operands) const;
+  absl::Status ReadTexts(std::vector<Pending>& operands, std::optional<DType> dtype);
+
+  const Client& client_;
+  bool read_standard_input_ = false;
+  std::deque<NumberList> lists_;
+};
+
+}  // namespace warpset::internal::cli
