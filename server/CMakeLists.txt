@@ -3,13 +3,21 @@ find_package(prometheus-cpp CONFIG REQUIRED)
 warpset_layer(server HEADERS rpc
   PUBLIC warpset::plan warpset::proto absl::log absl::synchronization
   PRIVATE gRPC::grpc++_reflection prometheus-cpp::pull absl::check)
-set_source_files_properties(server.cc main.cc PROPERTIES
+set_source_files_properties(server.cc PROPERTIES
   COMPILE_DEFINITIONS WARPSET_VERSION="${PROJECT_VERSION}")
 
+# Objects, since a linker would leave out an archive that nothing calls.
+add_library(warpset_health_descriptor OBJECT)
+protobuf_generate(TARGET warpset_health_descriptor PROTOS grpc/health/v1/health.proto)
+set_target_properties(warpset_health_descriptor PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
+target_include_directories(warpset_health_descriptor SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(warpset_health_descriptor PUBLIC protobuf::libprotobuf)
+
 add_executable(warpset-server main.cc)
-target_link_libraries(warpset-server PRIVATE
-  warpset::server warpset::cpu CLI11::CLI11 absl::log_globals absl::log_initialize)
-# Nothing in main runs twice, and optimising CLI11 would double the time to compile it.
+target_link_libraries(warpset-server PRIVATE warpset::server warpset::cpu
+  warpset_health_descriptor CLI11::CLI11 absl::log_globals absl::log_initialize)
+target_compile_definitions(warpset-server PRIVATE WARPSET_VERSION="${PROJECT_VERSION}")
+# Nothing in main runs twice, and optimising CLI11 is slow.
 target_compile_options(warpset-server PRIVATE -O0)
 if(WARPSET_CUDA)
   target_link_libraries(warpset-server PRIVATE warpset::cuda)

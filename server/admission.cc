@@ -27,16 +27,16 @@ void Admission::Ticket::ShrinkTo(int64_t bytes) {
   if (bytes < bytes_) admission_->Release(priority_, 0, std::exchange(bytes_, bytes) - bytes);
 }
 
-Admission::Admission(int64_t memory_limit, const ArrayStore& store, const ServerLimits& limits)
-    : memory_limit_(memory_limit),
-      small_lane_bytes_(std::min(memory_limit / 16, kMostSmallLaneBytes)),
+Admission::Admission(const Budget& budget, const ArrayStore& store, const ServerLimits& limits)
+    : budget_(budget),
+      small_lane_bytes_(std::min(budget.limit() / 16, kMostSmallLaneBytes)),
       store_(store),
       limits_(limits) {}
 
 absl::Status Admission::CheckFeasible(const Demand& demand) const {
-  const int64_t room = memory_limit_ - store_.bytes();
+  const int64_t room = budget_.limit() - store_.bytes();
   if (demand.least_bytes <= room) return absl::OkStatus();
-  return OutOfMemory(demand.least_bytes, room, memory_limit_);
+  return OutOfMemory(demand.least_bytes, room, budget_.limit());
 }
 
 absl::StatusOr<Admission::Ticket> Admission::Admit(const Demand& demand,
@@ -75,16 +75,19 @@ Priority Admission::PriorityOf(const Demand& demand) const {
 }
 
 int64_t Admission::ReservationOf(const Demand& demand) const {
-  return std::min(demand.most_bytes, memory_limit_);
+  return std::min(demand.most_bytes, budget_.limit());
 }
 
 bool Admission::HasRoom(Priority priority, int64_t bytes) {
   if (lane(priority).running == limits_.concurrent_requests) return false;
   const int64_t reserved = lane(priority).reserved_bytes;
   if (priority == Priority::kUrgent) return reserved + bytes <= small_lane_bytes_;
-  const int64_t held = reserved + store_.orphaned_bytes();
+  // More can be in use than is accounted for: gRPC drops a cancelled call's chunks, which may have
+  // borrowed its result, a moment after the call has given up its ticket.
+  const int64_t in_use = budget_.used() - store_.bytes() - lane(Priority::kUrgent).reserved_bytes;
+  const int64_t held = std::max(reserved + store_.orphaned_bytes(), in_use);
   return bytes == 0 || held == 0 ||
-         held + bytes <= memory_limit_ - small_lane_bytes_ - store_.bytes();
+         held + bytes <= budget_.limit() - small_lane_bytes_ - store_.bytes();
 }
 
 Admission::Ticket Admission::Enter(Priority priority, int64_t bytes) {

@@ -59,7 +59,7 @@ class Admission {
     int queued = 0;
   };
 
-  Admission(int64_t memory_limit, const ArrayStore& store, const ServerLimits& limits);
+  Admission(const Budget& budget, const ArrayStore& store, const ServerLimits& limits);
 
   // RESOURCE_EXHAUSTED if the demand wouldn't fit beside the resident arrays on an idle server.
   absl::Status CheckFeasible(const Demand& demand) const;
@@ -85,7 +85,7 @@ class Admission {
   void Release(Priority priority, int requests, int64_t bytes);
   Lane& lane(Priority priority) { return lanes_[static_cast<int>(priority)]; }
 
-  const int64_t memory_limit_;
+  const Budget& budget_;
   const int64_t small_lane_bytes_;
   const ArrayStore& store_;
   const ServerLimits limits_;

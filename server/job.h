@@ -57,7 +57,7 @@ class Job {
   // Dropped from the bottom up: the stream finishes, the arrays go, and then others may start.
   std::optional<Admission::Ticket> ticket_;
   std::vector<ResidentPtr> snapshot_;
-  // One for each of `decoded_.operands`.
+  // Until the plan runs, one for each of `decoded_.operands`.
   std::vector<Array> operands_;
   std::vector<StoreRequest> stores_;
   PlanOutcome outcome_;

@@ -17,6 +17,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/time/clock.h"
 #include "warpset/base/byte_size.h"
+#include "warpset/base/status.h"
 #include "warpset/cpu/cpu_backend.h"
 #include "warpset/server/server.h"
 #ifdef WARPSET_CUDA
@@ -48,8 +49,12 @@ CLI::Option* AddChecked(CLI::App& app, const std::string& flag, const std::strin
 CLI::Option* AddSize(CLI::App& app, const std::string& flag, std::optional<int64_t>& size,
                      const std::string& help) {
   const auto store = [&size](std::string text) {
-    const CLI::AsSizeValue to_bytes(/*kb_is_1000=*/true);
-    return to_bytes(text).empty() && absl::SimpleAtoi(text, &size.emplace()) && *size > 0;
+    try {
+      CLI::AsSizeValue(/*kb_is_1000=*/true)(text);
+    } catch (const CLI::ValidationError&) {
+      return false;
+    }
+    return absl::SimpleAtoi(text, &size.emplace()) && *size > 0;
   };
   return AddChecked(app, flag, help, "a positive whole size, such as 512MiB or 40GB", store)
       ->type_name("SIZE");
@@ -128,7 +133,10 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenCuda([[maybe_unused]] const Flags& 
 absl::StatusOr<std::unique_ptr<Backend>> OpenBackend(const Flags& flags) {
   if (flags.backend != "cpu") {
     absl::StatusOr<std::unique_ptr<Backend>> cuda = OpenCuda(flags);
-    if (flags.backend == "cuda" || !absl::IsUnavailable(cuda.status())) return cuda;
+    if (cuda.ok()) return cuda;
+    if (flags.backend == "cuda" || !absl::IsUnavailable(cuda.status())) {
+      return WithContext(cuda.status(), "--backend " + flags.backend);
+    }
     LOG(INFO) << "taking the CPU back end, as there is no usable GPU: " << cuda.status().message();
   }
   return CreateCpuBackend({.memory_limit = flags.memory_limit});

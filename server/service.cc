@@ -164,9 +164,11 @@ class ArrayService final : public v1::ArrayService::CallbackService {
 
     // Asking whether a name exists is no failure.
     if (method != Method::kDescribeArray || !absl::IsNotFound(status)) {
+      const std::string peer = context.peer();
       LOG(LEVEL(SeverityOf(status.code())))
-          << "request " << request_id << ": " << MethodName(method) << " from " << context.peer()
-          << ": " << absl::StatusCodeToString(status.code()) << ": " << message;
+          << "request " << request_id << ": " << MethodName(method) << " from "
+          << (peer.empty() ? "a client now gone" : peer) << ": "
+          << absl::StatusCodeToString(status.code()) << ": " << message;
     }
     return {static_cast<grpc::StatusCode>(status.code()), message};
   }

@@ -22,7 +22,7 @@ struct ServerState {
 
   ArrayStore store{options.resident_limit.value_or(backend.budget().limit() / 4 * 3),
                    options.limits.arrays};
-  Admission admission{backend.budget().limit(), store, options.limits};
+  Admission admission{backend.budget(), store, options.limits};
   Turnstile turnstile{};
   HandleTable handles{options.limits.idle_timeout};
   Metrics metrics{version, backend, store, admission};

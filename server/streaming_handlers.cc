@@ -27,7 +27,7 @@ absl::Status ReceiveChunk(ServerState& state, CallType& call, Uploads::Writer& w
 
 // Sends bytes of a result, copying each chunk while the one before leaves.
 template <typename Request, typename Response>
-absl::Status SendRange(ServerState& state, StreamingCall<Request, Response>& call, Stream& stream,
+absl::Status SendRange(ServerState& state, StreamingCall<Request, Response>& call,
                        const Array& result, uint32_t output, uint64_t offset, uint64_t length) {
   WARPSET_RETURN_IF_ERROR(WithContext(CheckInside(offset, length, result.bytes(), "bytes"),
                                       absl::StrCat("output ", output)));
@@ -38,13 +38,15 @@ absl::Status SendRange(ServerState& state, StreamingCall<Request, Response>& cal
   }
   const auto end = static_cast<int64_t>(offset + length);
   return state.turnstile.Pass(call, static_cast<int64_t>(length), [&]() -> absl::Status {
+    WARPSET_ASSIGN_OR_RETURN(const StreamLease stream,
+                             state.backend.AcquireStream(Priority::kBulk));
     for (auto next = static_cast<int64_t>(offset); next < end; next += Stream::kMaxReadBytes) {
       const int64_t count = std::min(Stream::kMaxReadBytes, end - next);
       Response message;
       v1::Chunk& chunk = *message.mutable_chunk();
       chunk.set_index(output);
       chunk.set_offset(next);
-      WARPSET_ASSIGN_OR_RETURN(const absl::Cord data, stream.Read(result, next, count));
+      WARPSET_ASSIGN_OR_RETURN(const absl::Cord data, stream->Read(result, next, count));
       chunk.set_data(data);
       WARPSET_RETURN_IF_ERROR(call.Write(std::move(message)));
       state.metrics.Sent(count);
@@ -128,8 +130,7 @@ class StreamedRun {
     for (uint32_t output = 0; output < output_count; ++output) {
       const Array* result = job_.returned(static_cast<int>(output));
       if (result == nullptr || Fetchable(output) != nullptr) continue;
-      WARPSET_RETURN_IF_ERROR(
-          SendRange(state_, call_, job_.stream(), *result, output, 0, result->bytes()));
+      WARPSET_RETURN_IF_ERROR(SendRange(state_, call_, *result, output, 0, result->bytes()));
     }
     if (!lease.empty()) WARPSET_RETURN_IF_ERROR(ServeFetches());
     return call_.Flush();
@@ -149,8 +150,8 @@ class StreamedRun {
         return absl::InvalidArgumentError(
             absl::StrCat("output ", fetch.index(), " has no handle, so it can't be fetched"));
       }
-      WARPSET_RETURN_IF_ERROR(SendRange(state_, call_, job_.stream(), *result, fetch.index(),
-                                        fetch.offset(), fetch.length()));
+      WARPSET_RETURN_IF_ERROR(
+          SendRange(state_, call_, *result, fetch.index(), fetch.offset(), fetch.length()));
     }
   }
 
@@ -228,10 +229,8 @@ absl::Status HandleReadRange(ServerState& state, ReadRangeCall& call,
     if (target.result == nullptr) {
       return absl::InvalidArgumentError("the handle is an input's, which can only be written");
     }
-    const absl::StatusOr<StreamLease> stream = state.backend.AcquireStream(Priority::kBulk);
-    WARPSET_RETURN_IF_ERROR(stream.status());
-    WARPSET_RETURN_IF_ERROR(SendRange(state, call, **stream, *target.result, target.index,
-                                      request.offset(), request.length()));
+    WARPSET_RETURN_IF_ERROR(
+        SendRange(state, call, *target.result, target.index, request.offset(), request.length()));
     return call.Flush();
   });
 }

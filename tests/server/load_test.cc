@@ -1,0 +1,237 @@
+// Admission, cancels, faults and what the metrics say of them.
+#include <future>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "warpset/tests/server/server_fixture.h"
+
+namespace warpset::internal::server {
+namespace {
+
+using enum StatusCode;
+using testing::AnyOf;
+
+// Makes `bytes` of ones, and sums them.
+std::string SumOfOnes(int64_t bytes, std::string_view use = "") {
+  return absl::StrFormat(R"(
+      steps { id: 'ones' full { dtype: DTYPE_INT64 value { int_value: 1 } length: %d } }
+      steps { id: 'sum' reduce { values { step { id: 'ones' } } reducer: REDUCER_SUM } }
+      outputs { value { step { id: 'sum' } } %s })",
+                         bytes / 8, use);
+}
+
+class LoadTest : public ServerTest {
+ protected:
+  // An upload that has been admitted, and sends nothing.
+  std::unique_ptr<RawStream> Occupy(int64_t bytes) const {
+    auto stream = client().Start(StartOfEcho(bytes) + "stripe {}");
+    EXPECT_TRUE(stream->Receive().has_admitted());
+    return stream;
+  }
+
+  std::future<absl::StatusOr<v1::RunResponse>> RunLater(const std::string& plan) const {
+    return std::async(std::launch::async, [this, plan] { return client().Run(plan); });
+  }
+
+  bool Queues(int requests) const {
+    return Eventually(
+        [&] { return Metric(R"(warpset_queued_requests{lane="bulk"})") == requests; });
+  }
+};
+
+TEST_F(LoadTest, WhatCanNeverFitIsRefusedAtOnce) {
+  const auto holder = Occupy(200 * kMiB);
+  EXPECT_THAT(client().Run(SumOfOnes(300 * kMiB)), Fails(kResourceExhausted, "needed"));
+  EXPECT_THAT(client().Start(StartOfEcho(300 * kMiB))->AwaitEnd(),
+              Fails(kResourceExhausted, "314572800 bytes (300.0 MiB) needed, 268435456 bytes"));
+  EXPECT_THAT(
+      client().Start("inputs { dtype: DTYPE_INT64 length: 18446744073709551615 }")->AwaitEnd(),
+      Fails(kResourceExhausted, "input 0"));
+}
+
+TEST_F(LoadTest, WhatWillFitWaitsHoldingNothingWhileSmallRequestsGoOn) {
+  Restart({.limits = {.queued_requests = 1}}, /*with_metrics=*/true);
+  ASSERT_THAT(client().PutInts("x", "1"), IsOk());
+  const auto holder = Occupy(200 * kMiB);
+  const int64_t before = used_bytes();
+  auto waiting = RunLater(SumOfOnes(100 * kMiB) + "outputs { value { resident { name: 'x' } } }");
+  ASSERT_TRUE(Queues(1));
+
+  EXPECT_THAT(client().PutInts("x", "2"), IsOk());
+  EXPECT_EQ(used_bytes(), before);
+  EXPECT_THAT(client().Run(SumOfOnes(100 * kMiB)), Fails(kResourceExhausted, "queue is full"));
+  EXPECT_EQ(Metric(R"(warpset_refusals_total{reason="queue"})"), 1);
+
+  holder->Cancel();
+  const auto response = waiting.get();
+  ASSERT_THAT(response, IsOk());
+  EXPECT_EQ(response->results(0).values().ints(0), 100 * kMiB / 8);
+  EXPECT_EQ(response->results(1).values().ints(0), 2);
+}
+
+TEST_F(LoadTest, SmallRequestsPassWhenEveryBulkPlaceIsTaken) {
+  Restart({.limits = {.concurrent_requests = 1}});
+  backend().HoldBulkSteps(true);
+  auto running = RunLater(SumOfOnes(16 * kMiB));
+  EXPECT_TRUE(Eventually([&] { return backend().held_steps() == 1; }));
+  EXPECT_THAT(client().Run(SumOfOnes(16 * kMiB), absl::Milliseconds(200)),
+              Fails(kDeadlineExceeded, ""));
+  EXPECT_EQ(backend().held_steps(), 1);
+  EXPECT_THAT(client().Run(SumOfOnes(4096)), IsOk());
+  backend().HoldBulkSteps(false);
+  EXPECT_THAT(running.get(), IsOk());
+}
+
+TEST_F(LoadTest, AHugeWorstCaseThatNeedsLittleStillRuns) {
+  std::string copies;
+  for (int copy = 0; copy < 100; ++copy) copies += "parts { step { id: 'none' } }";
+  const auto response = client().Run(absl::StrCat(R"(
+      steps { id: 'no' full { dtype: DTYPE_BOOL value { int_value: 0 } length: 10000000 } }
+      steps { id: 'none' filter { mask { step { id: 'no' } } columns { step { id: 'no' } } } }
+      steps { id: 'all' concatenate { )",
+                                                  copies, R"( } }
+      outputs { value { step { id: 'all' } } })"));
+  ASSERT_THAT(response, IsOk());
+  EXPECT_EQ(response->results(0).length(), 0);
+}
+
+TEST_F(LoadTest, ManyRequestsThatDontFitTogetherAllSucceed) {
+  std::vector<std::jthread> clients(16);
+  for (int index = 0; index < std::ssize(clients); ++index) {
+    clients[index] = std::jthread([this, bytes = index * 8 * kMiB] {
+      const auto response = client().Run(SumOfOnes(bytes));
+      ASSERT_THAT(response, IsOk());
+      EXPECT_EQ(response->results(0).values().ints(0), bytes / 8);
+    });
+  }
+}
+
+TEST_F(LoadTest, ASortAtSixtyPercentOfTheLimitIsRefusedAndHarmsNothing) {
+  const std::string bytes = RandomBytes(kMemoryLimit * 6 / 10);
+  ASSERT_THAT(client().PutBytes("x", bytes), IsOk());
+  EXPECT_THAT(
+      client().Run("steps { id: 's' sort { keys { resident { name: 'x' } } } }"
+                   "steps { id: 'c' reduce {"
+                   "  values { step { id: 's' } } reducer: REDUCER_FIRST } }"
+                   "outputs { value { step { id: 'c' } } }"),
+      testing::AllOf(Fails(kResourceExhausted, "needed"), Fails(kResourceExhausted, "free")));
+  EXPECT_TRUE(client().GetBytes("x") == bytes);
+}
+
+// Each test ends its calls by a cancel, and then by a deadline. Being admitted to nearly all the
+// memory afterwards shows that they left no reservation behind.
+class AbandonTest : public LoadTest, public testing::WithParamInterface<bool> {
+ protected:
+  std::unique_ptr<RawStream> Start(const std::string& start) const {
+    return client().Start(start, GetParam() ? absl::Seconds(60) : absl::Seconds(1));
+  }
+
+  void Abandon(RawStream& stream) const {
+    if (GetParam()) stream.Cancel();
+    EXPECT_THAT(stream.AwaitEnd(), Fails(GetParam() ? kCancelled : kDeadlineExceeded, ""));
+  }
+
+  void ExpectAllFreed() const {
+    Occupy(240 * kMiB);
+    EXPECT_TRUE(Eventually([&] { return used_bytes() == 0; }));
+    EXPECT_EQ(client().Info().array_count(), 0);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(By, AbandonTest, testing::Bool(), [](const auto& instance) {
+  return instance.param ? "Cancel" : "Deadline";
+});
+
+TEST_P(AbandonTest, InTheQueue) {
+  Restart({}, /*with_metrics=*/true);
+  const auto holder = Occupy(200 * kMiB);
+  const auto stream = Start(StartOfPut("x", 100 * kMiB));
+  ASSERT_TRUE(Queues(1));
+  Abandon(*stream);
+  EXPECT_TRUE(Queues(0));
+  holder->Cancel();
+  ExpectAllFreed();
+}
+
+TEST_P(AbandonTest, AfterTheLastChunk) {
+  const auto stream = Start(StartOfPut("x", 16 * kMiB));
+  stream->SendInput(0, RandomBytes(16 * kMiB));
+  Abandon(*stream);
+  ExpectAllFreed();
+}
+
+TEST_P(AbandonTest, InAStep) {
+  backend().HoldBulkSteps(true);
+  const auto stream = Start("plan {" + SumOfOnes(32 * kMiB, "store { name: 'x' }") + "}");
+  stream->HalfClose();
+  ASSERT_TRUE(Eventually([&] { return backend().held_steps() == 1; }));
+  Abandon(*stream);
+  // On the same connection, so the server has seen the cancel by the time that it answers.
+  client().Info();
+  backend().HoldBulkSteps(false);
+  ExpectAllFreed();
+}
+
+TEST_P(AbandonTest, InTheDownload) {
+  const auto stream = Start(R"(plan {
+      steps { id: 'f' full { dtype: DTYPE_UINT8 value { int_value: 1 } length: 100000000 } }
+      outputs { value { step { id: 'f' } } } })");
+  stream->HalfClose();
+  ASSERT_TRUE(stream->Receive().has_results());
+  if (GetParam()) stream->Cancel();
+  ExpectAllFreed();
+  Abandon(*stream);
+}
+
+TEST_F(LoadTest, AFaultedBackEndStopsTheServer) {
+  HealthWatch watch(client().channel(), "warpset.v1.ArrayService");
+  ASSERT_EQ(watch.Next(), Health::SERVING);
+  backend().Fault();
+  EXPECT_THAT(client().PutInts("x", "1"), Fails(kInternal, "illegal memory access"));
+  EXPECT_THAT(server().Wait(), Fails(kInternal, "illegal memory access"));
+  EXPECT_EQ(watch.Next(), Health::NOT_SERVING);
+  Restart({});
+}
+
+TEST_F(LoadTest, MetricsFollowTheRequests) {
+  Restart({}, /*with_metrics=*/true);
+  ASSERT_THAT(client().PutBytes("a-private-name", RandomBytes(1024)), IsOk());
+  ASSERT_THAT(client().Run(SumOfOnes(800)), IsOk());
+  ASSERT_FALSE(client().Run(SumOfOnes(300 * kMiB)).ok());
+
+  const std::string run =
+      R"(grpc_method="Run",grpc_service="warpset.v1.ArrayService",grpc_type="unary"})";
+  const std::pair<std::string, double> expected[] = {
+      {"grpc_server_started_total{" + run, 2},
+      {R"(grpc_server_handled_total{grpc_code="OK",)" + run, 1},
+      {R"(grpc_server_handled_total{grpc_code="ResourceExhausted",)" + run, 1},
+      {"grpc_server_handling_seconds_count{" + run, 2},
+      {R"(warpset_refusals_total{reason="memory"})", 1},
+      {R"(warpset_operation_seconds_count{operation="full"})", 1},
+      {R"(warpset_operation_elements_total{operation="reduce"})", 100},
+      {R"(warpset_phase_seconds_count{phase="download"})", 2},
+      {R"(warpset_running_requests{lane="small"})", 0},
+      {"warpset_received_bytes_total", 1024},
+      {"warpset_sent_bytes_total", 8},
+      {"warpset_arrays", 1},
+      {"warpset_resident_bytes", 1024},
+      {"warpset_resident_limit_bytes", 192 * kMiB},
+      {"warpset_memory_used_bytes", 1024},
+      {"warpset_memory_limit_bytes", kMemoryLimit},
+      {"warpset_backend_healthy", 1},
+  };
+  for (const auto& [series, value] : expected) EXPECT_EQ(Metric(series), value) << series;
+  EXPECT_GT(Metric("warpset_memory_peak_bytes"), 1024);
+  EXPECT_GE(Metric("warpset_memory_reserved_bytes"), 1024);
+  const std::string page = Scrape(server().metrics_address());
+  EXPECT_THAT(page,
+              testing::HasSubstr(absl::StrFormat(R"(warpset_build_info{version="%s",backend="%s")",
+                                                 client().Info().version(), TestBackendName())));
+  EXPECT_THAT(page, testing::Not(AnyOf(testing::HasSubstr("private"), testing::HasSubstr("ones"))));
+}
+
+}  // namespace
+}  // namespace warpset::internal::server

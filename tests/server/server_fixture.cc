@@ -1,0 +1,134 @@
+#include "warpset/tests/server/server_fixture.h"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "warpset/tests/support/backend_test.h"
+
+namespace warpset::internal::server {
+
+std::string TestBackendName() {
+  const char* const name = std::getenv("WARPSET_TEST_BACKEND");
+  return name == nullptr ? "cpu" : name;
+}
+
+class MeddledBackend::BulkStream final : public Stream {
+ public:
+  BulkStream(MeddledBackend& backend, StreamLease real)
+      : backend_(backend), real_(std::move(real)) {}
+
+  absl::StatusOr<int64_t> Run(const Op& op, Inputs inputs, Outputs outputs) override {
+    {
+      const absl::MutexLock lock(backend_.mutex_);
+      ++backend_.held_steps_;
+      backend_.mutex_.Await(absl::Condition(&backend_.released_));
+      --backend_.held_steps_;
+    }
+    return real_->Run(op, inputs, outputs);
+  }
+
+  Allocator& allocator() override { return real_->allocator(); }
+  absl::StatusOr<OrderReport> CheckOrder(const ArrayView& keys) override {
+    return real_->CheckOrder(keys);
+  }
+  absl::Status Write(const Array& target, int64_t offset, const absl::Cord& bytes) override {
+    return real_->Write(target, offset, bytes);
+  }
+  absl::StatusOr<absl::Cord> Read(const Array& source, int64_t offset, int64_t count) override {
+    return real_->Read(source, offset, count);
+  }
+  absl::Status Synchronize() override { return real_->Synchronize(); }
+
+ private:
+  MeddledBackend& backend_;
+  const StreamLease real_;
+};
+
+void MeddledBackend::Fault() {
+  const absl::MutexLock lock(mutex_);
+  fault_ = absl::InternalError("an illegal memory access");
+}
+
+void MeddledBackend::HoldBulkSteps(bool hold) {
+  const absl::MutexLock lock(mutex_);
+  released_ = !hold;
+}
+
+int MeddledBackend::held_steps() const {
+  const absl::MutexLock lock(mutex_);
+  return held_steps_;
+}
+
+absl::StatusOr<StreamLease> MeddledBackend::AcquireStream(Priority priority) {
+  absl::StatusOr<StreamLease> real = real_->AcquireStream(priority);
+  if (!real.ok() || priority == Priority::kUrgent) return real;
+  return StreamLease(new BulkStream(*this, *std::move(real)), std::default_delete<Stream>());
+}
+
+absl::Status MeddledBackend::Health() const {
+  const absl::MutexLock lock(mutex_);
+  return fault_.ok() ? real_->Health() : fault_;
+}
+
+void ServerTest::TearDown() {
+  if (server_ == nullptr) return;
+  backend_->HoldBulkSteps(false);
+  EXPECT_TRUE(ComesToRest()) << used_bytes() << " bytes are in use";
+}
+
+void ServerTest::Restart(ServerOptions options, bool with_metrics) {
+  client_.reset();
+  server_.reset();
+  if (backend_ == nullptr) {
+    auto real = CreateTestBackend(TestBackendName(), kMemoryLimit);
+    ASSERT_THAT(real, IsOk());
+    backend_ = std::make_unique<MeddledBackend>(*std::move(real));
+  }
+  options.listen = "127.0.0.1:0";
+  options.metrics_listen = with_metrics ? "127.0.0.1:0" : "";
+  auto started = Server::Start(*backend_, std::move(options));
+  ASSERT_THAT(started, IsOk());
+  server_ = *std::move(started);
+  client_.emplace(server_->address());
+}
+
+bool ServerTest::ComesToRest() const {
+  return Eventually([this] {
+    const v1::Memory memory = client_->Info().memory();
+    return memory.used_bytes() == memory.resident_bytes();
+  });
+}
+
+std::optional<double> ServerTest::Metric(std::string_view series) const {
+  const std::string page = Scrape(server_->metrics_address());
+  const size_t line = page.find(absl::StrCat("\n", series, " "));
+  if (line == std::string::npos) return std::nullopt;
+  return std::stod(page.substr(line + series.size() + 2, 40));
+}
+
+std::string Scrape(std::string_view address) {
+  sockaddr_in peer{};
+  peer.sin_family = AF_INET;
+  peer.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  peer.sin_port = htons(std::stoi(std::string(address.substr(address.rfind(':') + 1))));
+  const int connection = socket(AF_INET, SOCK_STREAM, 0);
+  constexpr std::string_view kRequest = "GET /metrics HTTP/1.0\r\n\r\n";
+  std::string page;
+  if (connect(connection, reinterpret_cast<const sockaddr*>(&peer), sizeof(peer)) == 0 &&
+      write(connection, kRequest.data(), kRequest.size()) > 0) {
+    std::array<char, 65'536> buffer{};
+    for (ssize_t count = 0; (count = read(connection, buffer.data(), buffer.size())) > 0;) {
+      page.append(buffer.data(), count);
+    }
+  }
+  close(connection);
+  return page;
+}
+
+}  // namespace warpset::internal::server

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/synchronization/mutex.h"
+#include "warpset/ops/backend.h"
+#include "warpset/server/server.h"
+#include "warpset/tests/server/raw_client.h"
+
+namespace warpset::internal::server {
+
+// $WARPSET_TEST_BACKEND, or else "cpu".
+std::string TestBackendName();
+
+// A real back end that a test can fault, and whose bulk steps it can hold up.
+class MeddledBackend final : public Backend {
+ public:
+  explicit MeddledBackend(std::unique_ptr<Backend> real) : real_(std::move(real)) {}
+
+  void Fault();
+  void HoldBulkSteps(bool hold);
+  int held_steps() const;
+
+  std::string_view name() const override { return real_->name(); }
+  std::string device() const override { return real_->device(); }
+  const Budget& budget() const override { return real_->budget(); }
+  int64_t reserved_bytes() const override { return real_->reserved_bytes(); }
+  absl::StatusOr<StreamLease> AcquireStream(Priority priority) override;
+  int64_t ScratchBytes(const Op& op, InputTypes inputs) const override {
+    return real_->ScratchBytes(op, inputs);
+  }
+  absl::Status Health() const override;
+
+ private:
+  class BulkStream;
+
+  const std::unique_ptr<Backend> real_;
+  mutable absl::Mutex mutex_;
+  absl::Status fault_;
+  bool released_ = true;
+  int held_steps_ = 0;
+};
+
+// A server in this process, on a loopback port. Every test ends by checking that no memory is in
+// use but that of the resident arrays.
+class ServerTest : public testing::Test {
+ protected:
+  static constexpr int64_t kMemoryLimit = 256 * kMiB;
+
+  void SetUp() override { Restart({}); }
+  void TearDown() override;
+
+  // The addresses in `options` are ignored.
+  void Restart(ServerOptions options, bool with_metrics = false);
+
+  Server& server() const { return *server_; }
+  MeddledBackend& backend() const { return *backend_; }
+  const RawClient& client() const { return *client_; }
+
+  int64_t used_bytes() const { return backend_->budget().used(); }
+  // Whether memory in use comes down to the resident arrays'.
+  bool ComesToRest() const;
+  // A series on /metrics, by its name and labels as written there.
+  std::optional<double> Metric(std::string_view series) const;
+
+ private:
+  std::unique_ptr<MeddledBackend> backend_;
+  std::unique_ptr<Server> server_;
+  std::optional<RawClient> client_;
+};
+
+// The reply to GET /metrics, from a loopback address.
+std::string Scrape(std::string_view address);
+
+}  // namespace warpset::internal::server
