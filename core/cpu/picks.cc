@@ -60,6 +60,11 @@ int64_t PickScratchBytes(int threads, int64_t length) {
 }
 
 int64_t PickFlagged(const uint8_t* flags, int64_t count, Pick* picks) {
+  if (std::memchr(flags, 1, count) == nullptr) return 0;
+  if (std::memchr(flags, 0, count) == nullptr) {
+    std::iota(picks, picks + count, Pick{0});
+    return count;
+  }
   constexpr int64_t kGroup = sizeof(uint64_t);
   Pick* next = picks;
   const auto visit = [&](int64_t row) {

@@ -1,5 +1,5 @@
 // The inputs are cut into tiles along the merge path. A tile merges its keys' ranks, or gallops
-// where one side is much the shorter, and picks the rows that the kind of operation keeps.
+// where one side is much the shorter or all one key, and picks the rows that its kind keeps.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -124,8 +124,11 @@ int64_t PickByGalloping(SetKind kind, const Ranks& a, const Ranks& b, Cut begin,
     const uint64_t a_key = a[at.a];
     const uint64_t b_key = b[at.b];
     if (pairs && a_key == b_key) {
-      advance_a(at.a + 1, policy.paired_a);
-      advance_b(at.b + 1, policy.paired_b);
+      const int64_t paired = Gallop(1, std::min(end.a - at.a, end.b - at.b), [&](int64_t i) {
+        return a[at.a + i] == a_key && b[at.b + i] == b_key;
+      });
+      advance_a(at.a + paired, policy.paired_a);
+      advance_b(at.b + paired, policy.paired_b);
     } else if (a_key <= b_key) {
       const uint64_t most = pairs ? b_key - 1 : b_key;
       advance_a(Gallop(at.a + 1, end.a, [&](int64_t i) { return a[i] <= most; }),
@@ -142,7 +145,8 @@ int64_t PickByGalloping(SetKind kind, const Ranks& a, const Ranks& b, Cut begin,
 
 int64_t PickTile(SetKind kind, const Ranks& a, const Ranks& b, Cut begin, Cut end, Pick* picks) {
   const Cut size = {end.a - begin.a, end.b - begin.b};
-  if (std::min(size.a, size.b) * kGallopRatio <= std::max(size.a, size.b)) {
+  const bool lopsided = std::min(size.a, size.b) * kGallopRatio <= std::max(size.a, size.b);
+  if (lopsided || a[begin.a] == a[end.a - 1] || b[begin.b] == b[end.b - 1]) {
     return PickByGalloping(kind, a, b, begin, end, picks);
   }
   static constexpr std::array kMergers = {

@@ -1,5 +1,7 @@
 #include "warpset/tests/support/backend_test.h"
 
+#include <malloc.h>
+
 #include <cstdlib>
 #include <map>
 #include <utility>
@@ -43,6 +45,10 @@ absl::StatusOr<std::unique_ptr<Backend>> CreateTestBackend(std::string_view name
 }
 
 void BackendTest::SetUp() {
+  // Reusing the memory of large columns saves page faults, and a third of the time.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+
   const auto& backend = SharedBackend(GetParam());
   if (absl::IsUnavailable(backend.status()) && !GpuIsRequired()) {
     GTEST_SKIP() << backend.status().message();
