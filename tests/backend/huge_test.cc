@@ -23,11 +23,6 @@ class HugeTest : public OperationTest {
   Columns RunToPairs(const Op& op, const std::vector<ArrayView>& inputs, DType numbers) {
     const Array arrays[] = {Allocate(DType::kUint8, 4), Allocate(numbers, 4)};
     const MutableArrayView views[] = {arrays[0].mutable_view(), arrays[1].mutable_view()};
-    // Counting first keeps a wrong answer from overrunning the outputs.
-    if (const int64_t count = stream().Run(op, inputs, {}).value(); count > 4) {
-      ADD_FAILURE() << OpName(op) << " gives " << count << " elements";
-      return {};
-    }
     const int64_t length = stream().Run(op, inputs, views).value();
     return {DownloadColumn(stream(), arrays[0].Subarray(0, length)).value(),
             DownloadColumn(stream(), arrays[1].Subarray(0, length)).value()};

@@ -42,7 +42,7 @@ class OperationTest : public BackendTest {
   }
 
   int64_t SeveralTiles() { return random.Between(40'000, 70'000); }
-  int64_t Millions() { return random.Between(1'000'000, 5'000'000); }
+  int64_t Millions() { return random.OneIn(4) ? 5'000'003 : random.Between(1'000'000, 2'500'000); }
   DType AnyDType() { return random.OneOf(kAllDTypes); }
 
   Generator random{Generator::DefaultSeed()};

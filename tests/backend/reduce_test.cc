@@ -196,7 +196,8 @@ TEST_P(ReduceTest, LargeFloatSumsRepeat) {
 
 TEST_P(ReduceTest, LargeRunsOfEveryLength) {
   for (const int64_t mean_run : {1, 16, 1000, 30'000, 1'000'000}) {
-    ASSERT_TRUE(SumsMatch(DType::kUint32, DType::kFloat32, Millions(), mean_run));
+    ASSERT_TRUE(SumsMatch(DType::kUint32, DType::kFloat32, mean_run == 16 ? 5'000'003 : Millions(),
+                          mean_run));
     ASSERT_TRUE(SumsMatch(DType::kUint64, mean_run < 1000 ? DType::kFloat64 : DType::kInt32,
                           Millions(), mean_run));
   }

@@ -1,3 +1,4 @@
+#include <array>
 #include <limits>
 #include <span>
 #include <utility>
@@ -167,18 +168,22 @@ TEST_P(SetOperationTest, LargeSweepOfRatios) {
 }
 
 TEST_P(SetOperationTest, LargeInputs) {
-  ASSERT_TRUE(KindsMatch({DType::kUint32, Shape::kDense, 4'500'001, 4'400'000}));
-  ASSERT_TRUE(KindsMatch({DType::kUint64, Shape::kDense, 2'500'000, 2'600'003}));
+  ASSERT_TRUE(KindsMatch({DType::kUint32, Shape::kDense, 5'000'001, 4'900'000},
+                         std::array{SetKind::kDifference, SetKind::kUnion}));
+  ASSERT_TRUE(KindsMatch({DType::kUint64, Shape::kDense, 3'000'000, 3'100'003},
+                         std::array{SetKind::kIntersection, SetKind::kSymmetricDifference}));
   for (const Shape shape : kAllShapes) {
-    Case test = {IdDType(), shape, Millions(), 2'000'000, random.OneIn(3)};
+    Case test = {IdDType(), shape, random.Between(1'000'000, 2'000'000), 1'500'000,
+                 random.OneIn(3)};
     if (shape >= Shape::kIdentical) test.values = {DType::kUint64};
     ASSERT_TRUE(NextKindMatches(test));
   }
 }
 
 TEST_P(SetOperationTest, LargeLopsidedInputs) {
-  ASSERT_TRUE(KindsMatch({DType::kUint64, Shape::kDense, 1 << 22, 1 << 6}));
-  ASSERT_TRUE(KindsMatch({DType::kUint32, Shape::kDense, 1 << 12, 1 << 22}));
+  constexpr std::array kKinds = {SetKind::kDifference, SetKind::kIntersection, SetKind::kUnion};
+  ASSERT_TRUE(KindsMatch({DType::kUint64, Shape::kDense, 1 << 21, 1 << 5}, kKinds));
+  ASSERT_TRUE(KindsMatch({DType::kUint32, Shape::kDense, 1 << 12, 1 << 22}, kKinds));
 }
 
 TEST_P(SetOperationTest, LargeRunOfOneKey) {

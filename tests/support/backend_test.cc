@@ -45,7 +45,7 @@ absl::StatusOr<std::unique_ptr<Backend>> CreateTestBackend(std::string_view name
 }
 
 void BackendTest::SetUp() {
-  // Reusing the memory of large columns saves page faults, and a third of the time.
+  // Reusing the memory of large columns spares these tests most of their page faults.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
 
