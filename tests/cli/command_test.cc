@@ -1,0 +1,195 @@
+// The warpset command, run from a shell against a real server.
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+
+#include "warpset/cli/npy.h"
+#include "warpset/tests/client/support/process.h"
+
+namespace warpset::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::AllOf;
+using testing::HasSubstr;
+
+std::string Contents(const fs::path& path) {
+  std::ifstream file(path);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+class CommandTest : public ServedTest {
+ protected:
+  void SetUp() override {
+    std::string pattern = fs::temp_directory_path() / "warpset-test-XXXXXX";
+    ASSERT_NE(mkdtemp(pattern.data()), nullptr);
+    folder_ = pattern;
+    Write("a.txt", "5\n1\n3\n3\n");
+    Write("b.txt", "3,4");
+  }
+  void TearDown() override { fs::remove_all(folder_); }
+
+  void Write(const std::string& name, const std::string& bytes) {
+    std::ofstream(folder_ / name) << bytes;
+  }
+
+  // Runs a script in the test's folder, and gives its output. `errors_` gets the rest.
+  std::string Shell(const std::string& script, int exit_code = 0) {
+    Process shell({"env", "WARPSET_SERVER=" + server_->address(), "sh", "-ec",
+                   "cd \"$0\"; PATH=$1:$PATH; exec 2>.errors; " + script, folder_, Sibling("")});
+    std::string output = shell.Read();
+    const int code = shell.Wait();
+    errors_ = Contents(folder_ / ".errors");
+    peak_bytes_ = shell.peak_bytes();
+    EXPECT_EQ(code, exit_code) << script << "\n" << errors_;
+    return output;
+  }
+
+  std::string Failure(const std::string& script, int exit_code = 1) {
+    EXPECT_EQ(Shell(script, exit_code), "");
+    return errors_;
+  }
+
+  fs::path folder_;
+  std::string errors_;
+  int64_t peak_bytes_ = 0;
+};
+
+TEST_F(CommandTest, CombinesSetsAndMultisets) {
+  EXPECT_EQ(Shell("warpset diff a.txt b.txt"), "1\n5\n");
+  EXPECT_EQ(Shell("warpset diff --multiset a.txt b.txt"), "1\n3\n5\n");
+  EXPECT_EQ(Shell("cat a.txt | warpset intersect - b.txt"), "3\n");
+  EXPECT_EQ(Shell("warpset union - b.txt --count < a.txt"), "4\n");
+  EXPECT_EQ(Shell("warpset xor a.txt b.txt --store x --count; warpset get x"), "3\n1\n4\n5\n");
+  EXPECT_EQ(Shell("warpset put b b.txt --dtype uint8; warpset eval 'x - b' --timing"), "1\n5\n");
+  EXPECT_THAT(errors_, HasSubstr("set_difference"));
+}
+
+TEST_F(CommandTest, TextTakesTheOtherOperandsDType) {
+  Write("big.txt", "id\n18446744073709551615\n");
+  EXPECT_EQ(Shell("warpset union b.txt big.txt"), "3\n4\n18446744073709551615\n");
+  EXPECT_EQ(errors_, "warpset: big.txt: skipped line 1: \"id\"\n");
+  Shell("warpset put a a.txt --dtype uint16 --set; warpset diff b.txt @a --store c");
+  EXPECT_EQ(client_.Describe("c")->dtype, DType::kUint16);
+  EXPECT_THAT(Failure("warpset diff big.txt @a"), HasSubstr("big.txt: line 2"));
+  EXPECT_EQ(Shell("warpset diff big.txt @a --dtype uint64 --count"), "1\n");
+}
+
+TEST_F(CommandTest, WritesAndReadsEveryForm) {
+  Shell("warpset put a a.txt --dtype int16; for x in npy bin csv; do warpset get a -o o.$x; done");
+  const std::string raw("\5\0\1\0\3\0\3\0", 8);
+  EXPECT_EQ(Contents(folder_ / "o.bin"), raw);
+  EXPECT_EQ(Contents(folder_ / "o.npy"), internal::cli::FormatNpyHeader(DType::kInt16, 4) + raw);
+  EXPECT_EQ(Contents(folder_ / "o.csv"), "5\n1\n3\n3\n");
+  EXPECT_EQ(Shell("cat o.npy | warpset intersect - o.bin --dtype int16"), "1\n3\n5\n");
+
+  std::string swapped = Contents(folder_ / "o.npy");
+  swapped[swapped.find('<')] = '>';
+  Write("swapped.npy", swapped);
+  EXPECT_EQ(Shell("warpset diff swapped.npy b.txt"), "256\n768\n1280\n");
+
+  EXPECT_THAT(Failure("warpset put x o.bin"), HasSubstr("needs --dtype"));
+  EXPECT_THAT(Failure("warpset put x o.npy --dtype uint8"), HasSubstr("has its own"));
+  EXPECT_THAT(Failure("printf abc > c.bin; warpset put x c.bin --dtype int16"),
+              HasSubstr("3 bytes"));
+}
+
+TEST_F(CommandTest, ReplacesAFileOnlyWhenTheNewOneIsWhole) {
+  Failure("warpset get nothing -o a.txt", 4);
+  EXPECT_THAT(Failure("trap '' XFSZ; ulimit -f 100; warpset fill 9000000 1 -o a.txt"),
+              HasSubstr("can't write a.txt"));
+  EXPECT_EQ(Shell("cat a.txt; LC_ALL=C ls -A"), "5\n1\n3\n3\n.errors\na.txt\nb.txt\n");
+  EXPECT_EQ(Shell("chmod 600 a.txt; ln -s a.txt link; warpset diff a.txt b.txt -o link; "
+                  "cat a.txt; stat -c %a a.txt"),
+            "1\n5\n600\n");
+}
+
+TEST_F(CommandTest, StreamsFilesLargerThanItsMemory) {
+  constexpr int64_t kBytes = 400 << 20;
+  Write("big.npy", internal::cli::FormatNpyHeader(DType::kUint64, kBytes / 8));
+  fs::resize_file(folder_ / "big.npy", 128 + kBytes - 8);
+  Shell(
+      "printf 12345678 >> big.npy; warpset put big big.npy --connections 2; "
+      "warpset get big -o back.npy --connections 2; cmp big.npy back.npy");
+  EXPECT_LT(peak_bytes_, kBytes * 3 / 4);
+}
+
+TEST_F(CommandTest, PrintsLongResultsInOrder) {
+  Shell("seq 1500000 > long.txt; warpset put long long.txt; warpset get long | cmp - long.txt");
+  EXPECT_EQ(client_.Describe("long")->length, 1'500'000);
+}
+
+TEST_F(CommandTest, ReducesByKey) {
+  Write("v.txt", "0.5 1 2 4");
+  EXPECT_EQ(Shell("warpset reduce-by-key a.txt v.txt --op sum"), "5\t0.5\n1\t1.0\n3\t6.0\n");
+  EXPECT_EQ(Shell("warpset reduce-by-key a.txt --op count --sort"), "1\t1\n3\t2\n5\t1\n");
+  EXPECT_EQ(Shell("warpset reduce-by-key a.txt v.txt --op last --bucket 4"), "5\t0.5\n1\t4.0\n");
+  EXPECT_EQ(Shell("warpset reduce-by-key a.txt v.txt --op max --gap 4 -o k -o v; cat k v"),
+            "5\n4.0\n");
+  EXPECT_EQ(Shell("warpset reduce-by-key a.txt a.txt --store k --store v; warpset get v"),
+            "5\n1\n6\n");
+  EXPECT_THAT(Failure("warpset reduce-by-key a.txt v.txt -o both.npy"), HasSubstr("-o twice"));
+}
+
+TEST_F(CommandTest, FillsAndRunsPlans) {
+  EXPECT_EQ(Shell("warpset fill 2 -1.5"), "-1.5\n-1.5\n");
+  EXPECT_THAT(Failure("warpset fill 2 300 --dtype int8"), HasSubstr("300"));
+  Write("plan.json", R"({"outputs": [{"value": {"resident": {"name": "sevens"}}},
+                                     {"value": {"resident": {"name": "sevens"}}, "count": {}}]})");
+  EXPECT_EQ(Shell("warpset fill 2 7 --dtype int32 --store sevens; warpset run plan.json --timing"),
+            "7\n7\n\n2\n");
+  EXPECT_THAT(errors_, HasSubstr("queue"));
+  EXPECT_EQ(Shell("warpset run plan.json -o s.txt; cat s.txt"), "2\n7\n7\n");
+}
+
+TEST_F(CommandTest, LooksAfterTheServer) {
+  Shell("warpset put a a.txt --set --ttl 1h; warpset put b b.txt");
+  EXPECT_THAT(Shell("warpset ls"), AllOf(HasSubstr("distinct, expires 2"), HasSubstr("\nb ")));
+  EXPECT_THAT(Shell("warpset ls b --json"),
+              testing::StartsWith("[\n  {\"name\": \"b\", \"dtype\": \"int64\", \"length\": 2,"));
+  EXPECT_THAT(Shell("warpset info --json"), HasSubstr("\"array_count\": 2,"));
+  EXPECT_THAT(Shell("warpset info"), HasSubstr(client_.Info()->boot_id));
+  EXPECT_EQ(Shell("warpset rm a @b; warpset ls --json; warpset health"), "[]\nSERVING\n");
+}
+
+TEST_F(CommandTest, ExitCodesTellFailuresApart) {
+  EXPECT_THAT(Shell("warpset diff --help"), HasSubstr("--multiset"));
+  EXPECT_THAT(Failure("warpset eval 'a | b & c'"), HasSubstr("parentheses"));
+  EXPECT_THAT(Failure("warpset put a a.txt --dtype long", 2), HasSubstr("uint64"));
+  EXPECT_THAT(Failure("warpset put a a.txt --ttl 5", 2), HasSubstr("24h"));
+  EXPECT_THAT(Failure("warpset diff a.txt b.txt --ttl 1h", 2), HasSubstr("--store"));
+  EXPECT_THAT(Failure("warpset health --server unix:$PWD/nobody", 3), HasSubstr("nobody"));
+  EXPECT_THAT(Failure("warpset put a missing.txt", 4), HasSubstr("missing.txt"));
+  Failure("warpset put a a.txt --if-version 0; warpset put a b.txt --if-version 0", 5);
+}
+
+TEST_F(CommandTest, BenchLeavesNothingBehind) {
+  const std::string bench = "warpset bench --bytes 9MiB --repeats 1 --clients 2 --seconds 0.02 ";
+  EXPECT_THAT(Shell(bench + "--connections 2 --json"),
+              AllOf(HasSubstr("\"bytes\": 9437184, \"connections\": 2"), HasSubstr("p99_us")));
+  EXPECT_EQ(client_.Info()->array_count, 0);
+  EXPECT_TRUE(ComesToRest());
+  const ServerProcess stateless({"--stateless"});
+  EXPECT_THAT(Shell(bench + "--server " + stateless.address()), HasSubstr("GB/s up"));
+}
+
+TEST_F(CommandTest, FindsTheAudienceInRealIds) {
+  const char* const chosen = std::getenv("WARPSET_TEST_DATA");
+  const fs::path data = fs::absolute(chosen == nullptr ? "../shared/data" : chosen);
+  if (!fs::exists(data / "ids")) GTEST_SKIP() << "there is no " << data / "ids";
+  fs::create_directory_symlink(data / "ids", folder_ / "ids");
+
+  Shell("for f in ids/*.txt; do warpset put $(basename $f .txt) $f --dtype uint32; done");
+  const std::string eval =
+      "warpset eval '((include_0 | include_1 | include_2) & require) - suppress_0 - suppress_1' ";
+  EXPECT_EQ(Shell(eval + "--count"), "32458\n");
+  const std::string expected = Contents(data / "expected.json");
+  const std::string label = "\"sha256\": \"";
+  const size_t at = expected.find(label, expected.find("\"audience\": {")) + label.size();
+  EXPECT_EQ(Shell(eval + "-o audience.bin; sha256sum audience.bin"),
+            expected.substr(at, 64) + "  audience.bin\n");
+}
+
+}  // namespace
+}  // namespace warpset::test

@@ -1,0 +1,98 @@
+#include "warpset/tests/client/support/process.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <utility>
+
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
+
+namespace warpset::test {
+namespace {
+
+Words ServerCommand(const Words& flags) {
+  const char* const backend = std::getenv("WARPSET_TEST_BACKEND");
+  Words command = {Sibling("warpset-server"),
+                   "--listen=127.0.0.1:0",
+                   "--metrics-listen=127.0.0.1:0",
+                   "--memory-limit=1GiB",
+                   "--backend",
+                   backend == nullptr ? "cpu" : backend};
+  command.insert(command.end(), flags.begin(), flags.end());
+  return command;
+}
+
+}  // namespace
+
+std::string Sibling(const std::string& program) {
+  return std::filesystem::read_symlink("/proc/self/exe").replace_filename(program);
+}
+
+Process::Process(Words command) {
+  std::vector<char*> argv(command.size() + 1);
+  std::ranges::transform(command, argv.begin(), [](std::string& word) { return word.data(); });
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::runtime_error("no pipe");
+  id_ = fork();
+  if (id_ < 0) throw std::runtime_error("no process");
+  if (id_ == 0) {
+    // Even a test that crashes leaves no server behind.
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+    dup2(ends[1], STDOUT_FILENO);
+    execvp(argv[0], argv.data());
+    _exit(127);
+  }
+  close(ends[1]);
+  output_ = fdopen(ends[0], "r");
+}
+
+Process::~Process() {
+  if (id_ != 0) {
+    kill(id_, SIGKILL);
+    Wait();
+  }
+  std::fclose(output_);
+}
+
+std::string Process::Read(int end) {
+  std::string text;
+  for (int c = 0; (c = std::getc(output_)) != EOF && c != end;) text += static_cast<char>(c);
+  return text;
+}
+
+int Process::Wait() {
+  int status = -1;
+  rusage usage = {};
+  wait4(std::exchange(id_, 0), &status, 0, &usage);
+  peak_bytes_ = usage.ru_maxrss * 1024;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+ServerProcess::ServerProcess(const Words& flags) : process_(ServerCommand(flags)) {
+  // "warpset-server listening on ADDRESS, metrics on ADDRESS"
+  const Words words = absl::StrSplit(process_.Read(','), ' ');
+  if (words.size() != 4) throw std::runtime_error("the server didn't start");
+  address_ = words.back();
+}
+
+bool ServedTest::ComesToRest() const {
+  for (int tries = 0; tries < 3000; ++tries) {
+    const absl::StatusOr<ServerInfo> info = client_.Info();
+    if (!info.ok()) return false;
+    if (info->memory.used_bytes == info->memory.resident_bytes) return true;
+    absl::SleepFor(absl::Milliseconds(10));
+  }
+  return false;
+}
+
+}  // namespace warpset::test
