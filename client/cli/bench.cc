@@ -1,7 +1,6 @@
 // `warpset bench`: a running server, as seen from here.
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 #include <random>
 
 #include "absl/cleanup/cleanup.h"
@@ -13,6 +12,7 @@
 #include "warpset/cli/commands.h"
 #include "warpset/cli/files.h"
 #include "warpset/cli/quoting.h"
+#include "warpset/client/internal/buffer_sink.h"
 
 namespace warpset::internal::cli {
 namespace {
@@ -35,16 +35,7 @@ absl::StatusOr<Bandwidth> MeasureBandwidth(const Client& client, int64_t bytes, 
   WARPSET_ASSIGN_OR_RETURN(const HostArray memory, HostArray::Allocate(DType::kUint8, bytes));
   WARPSET_ASSIGN_OR_RETURN(const std::span<uint8_t> elements, memory.As<uint8_t>());
   std::ranges::fill(elements, 1);
-
-  struct Filler final : ArraySink {
-    absl::Status Open(DType, int64_t) override { return absl::OkStatus(); }
-    absl::Status Write(int64_t offset, std::span<const std::byte> piece) override {
-      std::ranges::copy(piece, target.subspan(offset).begin());
-      return absl::OkStatus();
-    }
-    std::span<std::byte> target;
-  } filler;
-  filler.target = memory.bytes();
+  internal::client::BufferSink sink(DType::kUint8, memory.bytes());
 
   const auto rate = [&](const RunOutput& output) -> absl::StatusOr<double> {
     const Clock::time_point start = Clock::now();
@@ -61,7 +52,7 @@ absl::StatusOr<Bandwidth> MeasureBandwidth(const Client& client, int64_t bytes, 
     WARPSET_ASSIGN_OR_RETURN(const double up,
                              rate(RunOutput::Count(LazyArray::Borrow(elements.first(size)))));
     WARPSET_ASSIGN_OR_RETURN(const double down,
-                             rate(RunOutput::Into(Full(size, 1, DType::kUint8), filler)));
+                             rate(RunOutput::Into(Full(size, 1, DType::kUint8), sink)));
     if (round == 0) continue;
     best = {std::max(best.upload_gb_per_second, up), std::max(best.download_gb_per_second, down)};
   }

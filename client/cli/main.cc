@@ -84,13 +84,13 @@ class CommandLine {
     app_.add_option("--connections", connect_.connections, "The most that one array travels over")
         ->check(CLI::Range(1, 64))
         ->capture_default_str();
-    app_.footer("--server, --timeout and --connections work here too; see warpset --help.");
 
     AddTransfers();
     AddSetOperations();
     AddOtherJobs();
     AddHousekeeping();
     AddBench();
+    // Last, or the subcommands would inherit it.
     app_.footer(kFooter);
   }
 
@@ -232,7 +232,7 @@ class CommandLine {
     AddDestination(fill);
 
     CLI::App& run = AddJob("run", "Run a plan written as proto JSON", RunCommand);
-    run.add_option("plan", job_.first, "A warpset.v1.Plan, in a file or - ")->required();
+    run.add_option("plan", job_.first, "A warpset.v1.Plan, in a file or -")->required();
     AddFiles(run)->description("A file for each returned output, in order");
   }
 
@@ -290,9 +290,10 @@ class CommandLine {
 
 int main(int argc, char** argv) {
   // Chunks and gRPC's read buffers come and go by the gigabyte. Left alone, glibc would return
-  // each to the kernel, and fault in the next.
+  // each to the kernel, and fault in the next. Few arenas keep what it retains instead small.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
   mallopt(M_TOP_PAD, 64 << 20);
+  mallopt(M_ARENA_MAX, 8);
   return warpset::internal::cli::CommandLine().Main(argc, argv);
 }

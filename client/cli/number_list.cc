@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "warpset/base/status.h"
@@ -69,14 +70,30 @@ class Fields {
   int64_t column_ = 0;
 };
 
-bool HasDigit(std::string_view text) { return std::ranges::any_of(text, absl::ascii_isdigit); }
+bool HasDigit(std::string_view text) {
+  // Full-width digits, as East Asian keyboards type them, are EF BC 90 to EF BC 99.
+  for (size_t at = 0; at < text.size(); ++at) {
+    const std::string_view letter = text.substr(at, 3);
+    if (absl::ascii_isdigit(text[at]) || (letter >= "\xEF\xBC\x90" && letter <= "\xEF\xBC\x99")) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// What spreadsheets and databases write where a number is missing.
+bool IsMissingValue(std::string_view text) {
+  const auto is = [&](std::string_view marker) { return absl::EqualsIgnoreCase(text, marker); };
+  return is("NA") || is("N/A") || is("#N/A") || is("NULL") || is("None") || is("#NAME?") ||
+         (text.starts_with('#') && text.ends_with('!'));
+}
 
 // Tells "id" and "2024 opt-outs" from numbers, and from damaged ones such as "12x4" and "5,bob",
 // which must not be dropped.
 bool IsHeading(std::string_view line) {
   Fields fields(line);
   const std::string_view first = fields.Next()->text;
-  if (ParseNumber(first) && !HasDigit(first)) return false;
+  if (IsMissingValue(first) || (ParseNumber(first) && !HasDigit(first))) return false;
   if (std::ranges::none_of(line, absl::ascii_isalpha)) return !HasDigit(line);
   if (!absl::ascii_isdigit(first.front()) && !ParseNumber(first)) return true;
   const auto second = fields.Next();

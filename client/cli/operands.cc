@@ -125,6 +125,8 @@ absl::Status OperandLoader::ReadTexts(std::vector<Pending>& operands, std::optio
     for (const std::string& line : list->skipped) {
       Note(absl::StrCat("warpset: ", operand->text->name(), ": skipped ", line));
     }
+    if (list->bytes.empty())
+      Note(absl::StrCat("warpset: ", operand->text->name(), " has no numbers"));
     operand->array = LazyArray::Borrow(list->dtype, list->bytes);
   }
   return absl::OkStatus();

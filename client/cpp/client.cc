@@ -9,11 +9,11 @@
 #include "google/protobuf/wrappers.pb.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "warpset/base/status.h"
+#include "warpset/client/internal/buffer_sink.h"
 #include "warpset/client/internal/connections.h"
 #include "warpset/client/internal/lowering.h"
 #include "warpset/client/internal/messages.h"
 #include "warpset/client/internal/send.h"
-#include "warpset/client/internal/sinks.h"
 
 namespace warpset {
 namespace {

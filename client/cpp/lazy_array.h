@@ -35,8 +35,8 @@ template <typename Range>
 concept ElementRange = std::ranges::contiguous_range<Range> && std::ranges::sized_range<Range> &&
                        Element<std::ranges::range_value_t<Range>>;
 
-// Fills `bytes` from `offset` bytes into an array. Called from several threads at once, in any
-// order, and perhaps twice for one range.
+// Fills `bytes` with whole elements, from `offset` bytes into an array. Called from several threads
+// at once, in any order, and perhaps twice for one range.
 using ArrayReader = std::function<absl::Status(int64_t offset, std::span<std::byte> bytes)>;
 
 // An array that a server will work out when a Client is asked for it. Building one sends nothing

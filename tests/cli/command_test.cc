@@ -70,6 +70,8 @@ TEST_F(CommandTest, TextTakesTheOtherOperandsDType) {
   Write("big.txt", "id\n18446744073709551615\n");
   EXPECT_EQ(Shell("warpset union b.txt big.txt"), "3\n4\n18446744073709551615\n");
   EXPECT_EQ(errors_, "warpset: big.txt: skipped line 1: \"id\"\n");
+  EXPECT_EQ(Shell("warpset diff b.txt -"), "3\n4\n");
+  EXPECT_EQ(errors_, "warpset: standard input has no numbers\n");
   Shell("warpset put a a.txt --dtype uint16 --set; warpset diff b.txt @a --store c");
   EXPECT_EQ(client_.Describe("c")->dtype, DType::kUint16);
   EXPECT_THAT(Failure("warpset diff big.txt @a"), HasSubstr("big.txt: line 2"));

@@ -1,5 +1,6 @@
 #include "warpset/cli/expression.h"
 
+#include <bit>
 #include <map>
 #include <random>
 

@@ -77,6 +77,8 @@ TEST(NumberListTest, RefusesWhatIsAmbiguousWithTheLineAndTheCause) {
            {"18446744073709551616", "doesn't fit 64 bits"},
            {"-1\n18446744073709551615", "line 1: \"-1\" is negative"},
            {"12x4\n5", "line 1: \"12x4\" is not a number"},
+           {"id\n#N/A\n5", "line 2: \"#N/A\" is not a number"},
+           {"id\n\uFF11\n5", "line 2: \"\\xef\\xbc\\x91\" is not a number"},
            {"1\n2\nTotal", "line 3: \"Total\" is not a number"},
            {"1\n\x1b[2J", "line 2: \"\\x1b[2J\" is not a number"},
            {"ab12\ncd34", "no list of numbers follows"},

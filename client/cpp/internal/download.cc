@@ -1,10 +1,13 @@
+#include <algorithm>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/cord.h"
 #include "warpset/base/status.h"
+#include "warpset/client/internal/messages.h"
 #include "warpset/client/internal/transfer.h"
 
 namespace warpset::internal::client {

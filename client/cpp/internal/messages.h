@@ -1,6 +1,9 @@
 // Between the library's types and the proto's.
 #pragma once
 
+#include <string>
+#include <string_view>
+
 #include "absl/status/statusor.h"
 #include "warpset/base/scalar.h"
 #include "warpset/client/client.h"

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "warpset/base/status.h"
+#include "warpset/client/internal/arrival.h"
 #include "warpset/client/internal/messages.h"
-#include "warpset/client/internal/sinks.h"
 #include "warpset/client/internal/transfer.h"
 
 namespace warpset::internal::client {

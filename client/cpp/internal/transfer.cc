@@ -1,5 +1,6 @@
 #include "warpset/client/internal/transfer.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "warpset/base/status.h"

@@ -5,19 +5,20 @@
 // stream is the last to leave, so at worst it carries everything.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/cord.h"
 #include "absl/synchronization/mutex.h"
+#include "warpset/client/internal/arrival.h"
 #include "warpset/client/internal/connections.h"
 #include "warpset/client/internal/lowering.h"
-#include "warpset/client/internal/sinks.h"
 
 namespace warpset::internal::client {
 

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <filesystem>
+#include <cstdio>
 #include <optional>
 #include <string>
 #include <vector>

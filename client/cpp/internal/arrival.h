@@ -2,43 +2,17 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 #include <deque>
-#include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/str_cat.h"
 #include "warpset/base/status.h"
+#include "warpset/client/internal/buffer_sink.h"
 #include "warpset/client/internal/lowering.h"
 #include "warpset/client/internal/messages.h"
 
 namespace warpset::internal::client {
-
-class BufferSink final : public ArraySink {
- public:
-  BufferSink(DType dtype, std::span<std::byte> buffer) : dtype_(dtype), buffer_(buffer) {}
-
-  absl::Status Open(DType dtype, int64_t length) override {
-    if (dtype != dtype_) {
-      return absl::InvalidArgumentError(absl::StrCat("the result is ", DTypeName(dtype),
-                                                     ", but the buffer holds ", DTypeName(dtype_)));
-    }
-    const int64_t room = std::ssize(buffer_) / ByteWidth(dtype);
-    if (length <= room) return absl::OkStatus();
-    return absl::OutOfRangeError(
-        absl::StrCat("the result has ", length, " elements, but the buffer has room for ", room));
-  }
-
-  absl::Status Write(int64_t offset, std::span<const std::byte> bytes) override {
-    std::memcpy(buffer_.data() + offset, bytes.data(), bytes.size());
-    return absl::OkStatus();
-  }
-
- private:
-  DType dtype_;
-  std::span<std::byte> buffer_;
-};
 
 // A run's result while its elements arrive.
 class Arrival {
