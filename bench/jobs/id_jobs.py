@@ -37,6 +37,26 @@ def audience(lists: Mapping[str, ws.Array]) -> Sequence[ws.Array]:
     return [ws.count(kept)]
 
 
+def merged(*sets: Column) -> tuple[Column, Column]:
+    """All elements in order, and whether each but the first repeats the one before.
+
+    NumPy's stable sort merges sorted runs, which is quicker than its set calls or a search.
+    """
+    ids = np.concatenate(sets)
+    ids.sort(kind="stable")
+    return ids, ids[1:] == ids[:-1]
+
+
+def audience_by_merging(_: Module, lists: Columns) -> Sequence[Any]:
+    def union(*names: str) -> Column:
+        ids, repeats = merged(*(lists[name] for name in names))
+        return ids.compress(np.append(True, ~repeats))
+
+    ids, repeats = merged(union("a", "b", "c"), lists["required"])
+    eligible = ids[1:].compress(repeats)
+    return difference_by_merging(np, {"a": eligible, "b": union("optout", "bounced")})
+
+
 def audience_by_search(xp: Module, lists: Columns) -> Sequence[Any]:
     ids = lists["required"]
     a, b, c = (occurs(xp, ids, lists[name]) for name in "abc")
@@ -85,6 +105,10 @@ def two_sets(xp: Module, uniform: Callable[[int], Column], elements: int) -> Col
     return {name: ids[uniform(elements) < 0.501] for name in "ab"}
 
 
+def difference_by_merging(_: Module, sets: Columns) -> Sequence[Any]:
+    return [len(sets["a"]) - np.count_nonzero(merged(sets["a"], sets["b"])[1])]
+
+
 def difference_by_search(xp: Module, sets: Columns) -> Sequence[Any]:
     return [xp.count_nonzero(~occurs(xp, sets["a"], sets["b"]))]
 
@@ -100,7 +124,7 @@ JOBS = [
         sparse_lists,
         audience,
         [
-            on_numpy(audience_by_search),
+            on_numpy(audience_by_merging),
             Peer("pyroaring", "one core, slow", load_roaring),
             AUDIENCE_IN_SQL,
             on_cupy(audience_by_search),
@@ -126,7 +150,7 @@ JOBS = [
         two_sets,
         lambda sets: [ws.count(ws.set_difference(sets["a"], sets["b"]))],
         [
-            on_numpy(difference_by_search),
+            on_numpy(difference_by_merging),
             on_cupy(difference_by_setdiff1d, "cupy setdiff1d"),
             on_cupy(difference_by_search, "cupy searchsorted"),
         ],

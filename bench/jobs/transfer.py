@@ -16,7 +16,7 @@ RUN_STREAM = "/warpset.v1.ArrayService/RunStream"
 
 
 class Bare:
-    """The least that grpcio must do, on one connection: downloaded bytes are dropped."""
+    """The least that grpcio must do, on one connection."""
 
     def __init__(self, channel: grpc.Channel) -> None:
         self._run_stream: Any = channel.stream_stream(RUN_STREAM)
@@ -34,11 +34,20 @@ class Bare:
         results, _ = map(RunStreamResponse.FromString, self._run_stream(requests()))
         return results.results.results[0].length
 
-    def download(self) -> int:
+    def download_and_drop(self) -> int:
         """Gives the bytes received."""
+        return sum(len(piece.data) for piece in self._pieces())
+
+    def download(self, size: int) -> NDArray[np.uint8]:
+        received = np.empty(size, np.uint8)
+        for _, offset, data in self._pieces():
+            received[offset : offset + len(data)] = data
+        return received
+
+    def _pieces(self) -> Iterator[_frames.Piece]:
         replies = self._run_stream(iter([_start({"value": {"resident": {"name": NAME}}})]))
         pieces = (_frames.parse(RunStreamResponse.CHUNK_FIELD_NUMBER, reply) for reply in replies)
-        return sum(len(piece.data) for piece in pieces if piece)
+        return filter(None, pieces)
 
 
 def _start(output: dict[str, Any], **fields: Any) -> bytes:
@@ -56,10 +65,11 @@ def cases(
 
     with grpc.insecure_channel(address) as channel:
         bare = Bare(channel)
-        bare.upload(data)  # Grows the server's pool, so that no case pays for that.
-        bare.upload(data)
+        for _ in range(2):  # Grows the server's pool for an array and its replacement.
+            bare.upload(data)
         yield "bare grpcio, upload", lambda: bare.upload(data), size.__eq__
-        yield "bare grpcio, download", bare.download, size.__eq__
+        yield "bare grpcio, download and drop", bare.download_and_drop, size.__eq__
+        yield "bare grpcio, download", lambda: bare.download(size), is_data
     for connections in 1, 4:
         with ws.connect(address, connections=connections) as c:
             name = f"warpset, connections={connections}"

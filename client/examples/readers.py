@@ -23,6 +23,8 @@ def read_ids(path: Path) -> NDArray[np.uint64]:
         return np.asarray(ids, np.uint64)
     fields = (re.findall(r"""[^\s,;"']+""", line) for line in _read_lines(path))
     rows = [(number, row) for number, row in enumerate(fields, 1) if row]
+    if not rows:  # A failed export of an opt-out list mustn't pass for an empty one.
+        _refuse(path, "no IDs in it; if the list is really empty, leave it out")
     first = next((i for i, (_, row) in enumerate(rows) if re.match(r"[-+.]?\d", row[0])), 0)
     for number, row in rows[:first]:
         print(f"{path}: skipped line {number}: {' '.join(row)!r}", file=sys.stderr)
@@ -59,14 +61,14 @@ def read_table(
     path: Path, labels: Sequence[str], numbers: Sequence[str], decimal: str = "."
 ) -> pd.DataFrame:
     """The named columns of a delimited file, whose header is the first line that has them all."""
-    wanted = {*labels, *numbers}
+    wanted = {_plain(name): name for name in (*labels, *numbers)}
     lines = _read_lines(path)
     headers = (
         (skipped, separator)
         for skipped, line in enumerate(lines[:100])
         for separator in ",;\t|"
         for row in csv.reader([line], delimiter=separator, skipinitialspace=True)
-        if wanted <= set(map(str.strip, row))
+        if wanted.keys() <= set(map(_plain, row))
     )
     skipped, separator = next(headers, None) or _refuse(path, f"no header has {sorted(wanted)}")
     try:
@@ -78,14 +80,21 @@ def read_table(
             index_col=False,
             dtype=str,
             keep_default_na=False,  # "NA" may be a label.
-        ).rename(columns=str.strip)
+        ).rename(columns=lambda name: wanted.get(_plain(name), name))
     except pd.errors.ParserError as error:
         _refuse(path, str(error).strip())
-    table = table[sorted(wanted)].fillna("").apply(lambda column: column.str.strip())
+    table = table[list(wanted.values())].fillna("")
+    table = table.apply(lambda column: column.str.strip().str.normalize("NFC"))
     table = table[(table != "").any(axis="columns")]
+    names = table[list(labels)]
+    stray = names.eq("").any(axis="columns")
+    stray.iloc[-1:] |= names.iloc[-1:].map(_plain).eq("total").any(axis="columns")
+    if stray.any():
+        print(f"{path}: skipped {stray.sum()} rows of totals or with no label", file=sys.stderr)
+    table = table[~stray]
     for name in labels:
-        if table[name].str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all():
-            table[name] = table[name].astype(np.int64)
+        if table[name].str.fullmatch(r"(0|-?[1-9][0-9]{0,17})(\.0)?").all():
+            table[name] = table[name].str.removesuffix(".0").astype(np.int64)
     for name in set(numbers):
         text = table[name].astype(str).replace(["", "NA", "N/A", "NULL", "null"], "nan")
         try:
@@ -93,6 +102,10 @@ def read_table(
         except ValueError as error:
             _refuse(path, f"column {name!r}: {error}; write plain numbers, or set --decimal")
     return pd.DataFrame(table)
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.replace("_", " ").casefold().split())
 
 
 def _read_lines(path: Path) -> list[str]:

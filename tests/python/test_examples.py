@@ -116,7 +116,12 @@ def test_id_lists_as_people_save_them(example, text):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("1.2E+17\n5", "line 1: '1.2E"), ("1,234\n5,678", "line 1 has 2"), ("u1\nu2", "line 1: 'u1")],
+    [
+        ("1.2E+17\n5", "line 1: '1.2E"),
+        ("1,234\n5,678", "line 1 has 2"),
+        ("u1\nu2", "line 1: 'u1"),
+        ("", "no IDs"),
+    ],
 )
 def test_ambiguous_id_lists_are_refused(example, text, cause):
     Path("ids.txt").write_text(text)
@@ -144,8 +149,8 @@ def test_voxels_and_their_picture(example):
 
 
 def test_a_table_from_a_spreadsheet(example):
-    rows = ["Sales", "", "region; price ;qty", "NA;1,5;2", ";;", "EU ;4;1", "NA;2,25;3", "EU;;9"]
-    Path("sales.csv").write_bytes("\r\n".join(rows).encode("utf-8-sig"))
+    rows = ["Sales", "", "Region; price ;qty", "NA;1,5;2", ";;", "EU ;4;1", "NA;2,25;3", "EU;;9"]
+    Path("sales.csv").write_bytes("\r\n".join([*rows, "Total;7,75;15"]).encode("utf-8-sig"))
     query = ["sales.csv", "--by", "region", "--value", "price", "--where", "qty", "--at-least", 1]
     with pytest.raises(SystemExit, match=r"'1,5'.*--decimal"):
         example("top_groups", *query)

@@ -117,10 +117,10 @@ def test_threads_share_a_client(c):
         list(threads.map(work, range(16)))
 
 
-def test_timeout(c, server):
+def test_a_stalled_peer_holds_up_neither_the_timeout_nor_closing(c, server):
     with (
         Proxy(server, stall_after=1 << 20) as proxy,
-        ws.connect(proxy.address, timeout=0.5) as slow,
+        ws.connect(proxy.address, timeout=1) as slow,
         refused("(?i)deadline", StatusCode.DEADLINE_EXCEEDED),
     ):
         slow.put("late", LARGE)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
@@ -13,6 +14,7 @@ from warpset._error import Error
 
 _SERVICE = "/warpset.v1.ArrayService/"
 _UNARY_METHODS = ("Run", "DescribeArray", "ListArrays", "DeleteArray", "GetServerInfo")
+_CLOSE_SECONDS = 1.0
 
 Reply = TypeVar("Reply", bound=Message)
 
@@ -101,5 +103,10 @@ class Connection:
         return Error(failure.code(), message, request_id)
 
     def close(self) -> None:
-        for channel in self._channels:
-            channel.close()
+        """gRPC's close waits for a write that a stalled peer may never take, and this doesn't."""
+        closers = [threading.Thread(target=each.close, daemon=True) for each in self._channels]
+        for closer in closers:
+            closer.start()
+        deadline = time.monotonic() + _CLOSE_SECONDS
+        for closer in closers:
+            closer.join(max(0, deadline - time.monotonic()))

@@ -30,6 +30,8 @@ from warpset.v1.service_pb2 import (
 CHUNK_BYTES = 2 << 20
 # A smaller array is through before other connections would be up to speed.
 STRIPE_BYTES = 16 << 20
+# A smaller chunk is copied sooner than another thread would wake.
+_HAND_OFF_BYTES = 256 << 10
 
 # A lane's range then goes on the plan's own call: another server answered, or that call has
 # ended, and its status says why.
@@ -75,6 +77,8 @@ class Transfer:
         self._request = request
         self._progress = progress
         self._scope = Scope()
+        # Started as needed: for each lane, one to drive it and one to copy what it receives.
+        self._threads = ThreadPoolExecutor(2 * connection.lanes, "warpset-lane")
         # Batches of serialized requests, which a thread of gRPC's draws from. None half-closes.
         self._outbox: queue.SimpleQueue[Iterable[bytes] | None] = queue.SimpleQueue()
         self._arrays: dict[int, HostArray] = {}
@@ -83,9 +87,9 @@ class Transfer:
     def run(self) -> Reply:
         if outer := task_scope.get():
             outer.add(self._scope)
-        with ThreadPoolExecutor(self._connection.lanes, "warpset-lane") as threads:
+        with self._threads:
             try:
-                return self._converse(threads)
+                return self._converse()
             except grpc.RpcError as failure:
                 # A lane's failure may only be the echo of the plan's.
                 ended = self._call.done() and self._call.exception()
@@ -96,7 +100,7 @@ class Transfer:
                 self._outbox.put(None)
                 self._progress.close()
 
-    def _converse(self, threads: ThreadPoolExecutor) -> Reply:
+    def _converse(self) -> Reply:
         request = self._request
         largest = max([request.result_bytes, *(array.nbytes for array in request.inputs)])
         striped = self._connection.lanes > 1 and largest >= STRIPE_BYTES
@@ -109,19 +113,19 @@ class Transfer:
         requests = itertools.chain.from_iterable(iter(self._outbox.get, None))
         self._call = self._scope.add(self._connection.run_stream(requests))
 
-        self._upload(threads, striped)
+        self._upload(striped)
         if striped:
             self._send(inputs_sent=RunStreamRequest.InputsSent())
         else:
             self._outbox.put(None)
         results = self._expect("results").results
-        self._download(threads, results)
+        self._download(results)
         self._outbox.put(None)
         timings = self._expect("timings").timings
         next(self._call, None)  # Waits for the status.
         return Reply(results.results, self._arrays, timings)
 
-    def _upload(self, threads: ThreadPoolExecutor, striped: bool) -> None:
+    def _upload(self, striped: bool) -> None:
         spans = [Span(index, 0, array.nbytes) for index, array in enumerate(self._request.inputs)]
         self._progress.start("upload", sum(span.stop for span in spans))
         large = [span for span in spans if striped and span.stop >= STRIPE_BYTES]
@@ -129,10 +133,10 @@ class Transfer:
         self._send_chunks([span for span in spans if span not in large] + own)
         if striped:
             handles = self._expect("admitted").admitted.handles
-            for helper in _start_lanes(threads, self._write_range, handles, others):
+            for helper in _start_lanes(self._threads, self._write_range, handles, others):
                 self._send_chunks(helper.result())
 
-    def _download(self, threads: ThreadPoolExecutor, reply: RunStreamResponse.Results) -> None:
+    def _download(self, reply: RunStreamResponse.Results) -> None:
         for index in self._request.fetched:
             result = reply.results[index]
             self._arrays[index] = np.empty(result.length, FROM_PROTO[result.dtype])
@@ -144,7 +148,7 @@ class Transfer:
             if handle.token
         ]
         own, *others = share_out(large, self._connection.lanes)
-        helpers = _start_lanes(threads, self._read_range, reply.handles, others)
+        helpers = _start_lanes(self._threads, self._read_range, reply.handles, others)
         self._fetch(own, unasked=total - sum(span.stop for span in large))
         for helper in helpers:
             self._fetch(helper.result())
@@ -191,16 +195,27 @@ class Transfer:
         next(call, None)
 
     def _receive(self, call: Any, field: int, due: int, array: int | None = None) -> None:
+        """Each chunk is copied, into pages touched for the first time, while the next arrives."""
+        copying: Future[None] | None = None
         while due > 0:
             piece = _frames.parse(field, next(call, b""))
             if piece is None:
                 raise _off_protocol("too few bytes of a result")
-            index = piece.array if array is None else array
-            target = self._arrays[index].view(np.uint8)
-            # NumPy releases the interpreter lock for this copy, so the lanes overlap.
-            target[piece.offset : piece.offset + len(piece.data)] = piece.data
+            if array is not None:
+                piece = piece._replace(array=array)
+            if copying:
+                copying.result()
             due -= len(piece.data)
-            self._progress.advance(index, piece.offset, len(piece.data))
+            if due > 0 and len(piece.data) >= _HAND_OFF_BYTES:
+                copying = self._threads.submit(self._place, piece)
+            else:
+                self._place(piece)
+
+    def _place(self, piece: _frames.Piece) -> None:
+        index, offset, data = piece
+        # NumPy releases the interpreter lock for this copy.
+        self._arrays[index].view(np.uint8)[offset : offset + len(data)] = data
+        self._progress.advance(index, offset, len(data))
 
 
 def _start_lanes(
