@@ -98,6 +98,10 @@ class CommandLine {
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
+      if (error.get_name() == "RequiredError" && app_.get_subcommands().empty()) {
+        Note(app_.help() + "\nwarpset: name one of the subcommands above");
+        return kUsageExit;
+      }
       return app_.exit(error) == 0 ? 0 : kUsageExit;
     }
     const absl::Status status = Act();

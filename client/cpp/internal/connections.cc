@@ -22,6 +22,11 @@ std::shared_ptr<grpc::Channel> Connections::NewChannel() const {
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // gRPC's retry layer would keep sent chunks, and costs every small call time.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // A fixed window bounds what piles up here when a sink is slower than the network. This one is
+  // wider than Linux's default limit for a socket, so a long link loses nothing by it.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 8 << 20);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20);
   // The default, two minutes, would leave a client refusing calls long after a restart.
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
   return grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), arguments);
