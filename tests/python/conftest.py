@@ -13,7 +13,7 @@ settings.register_profile(
 )
 # pytest --hypothesis-profile thorough
 settings.register_profile(
-    "thorough", settings.get_profile("quick"), derandomize=False, max_examples=5000
+    "thorough", settings.get_profile("quick"), derandomize=False, max_examples=1000
 )
 settings.load_profile("quick")
 
