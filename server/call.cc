@@ -18,6 +18,16 @@ void Call::Interrupt(absl::Status reason) {
   interruption_.Update(std::move(reason));
 }
 
+void Call::Renew() {
+  const Clock::time_point now = Clock::now();
+  own_renewed_.store(now, std::memory_order_relaxed);
+  renewed_->store(now, std::memory_order_relaxed);
+}
+
+absl::Duration Call::quiet_time() const {
+  return absl::FromChrono(Clock::now() - own_renewed_.load());
+}
+
 void Call::Set(Flight& flight, Flight state) {
   const absl::MutexLock lock(mutex_);
   flight = state;

@@ -28,7 +28,9 @@ class Call {
   void Interrupt(absl::Status reason);
 
   // Starts the idle timeout afresh: bytes have moved, or the server was the one to be slow.
-  void Renew() { renewed_->store(Clock::now(), std::memory_order_relaxed); }
+  void Renew();
+  // The time since then. For any thread.
+  absl::Duration quiet_time() const;
   // Makes this call idle only when `other` is, and renew both. Passing itself undoes that.
   void ShareIdleTimeout(Call& other) { renewed_ = &other.own_renewed_; }
 

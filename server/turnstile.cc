@@ -7,14 +7,14 @@ namespace {
 
 constexpr int64_t kUnpacedBytes = int64_t{8} << 20;
 constexpr size_t kTurns = 32;
-constexpr absl::Duration kTurnLength = absl::Seconds(2);
+constexpr absl::Duration kLongestPause = absl::Seconds(2);
+constexpr absl::Duration kLongestTurn = absl::Seconds(20);
 
 }  // namespace
 
 absl::Status Turnstile::Pass(Call& call, int64_t bytes,
                              absl::FunctionRef<absl::Status()> transfer) {
   if (bytes <= kUnpacedBytes) return transfer();
-  uint64_t turn = 0;
   {
     const absl::MutexLock lock(mutex_);
     WARPSET_RETURN_IF_ERROR(line_.Wait(
@@ -23,19 +23,22 @@ absl::Status Turnstile::Pass(Call& call, int64_t bytes,
           call.Renew();
           return call.Proceed();
         }));
-    turn = ++last_turn_;
-    turns_[turn] = absl::Now() + kTurnLength;
+    call.Renew();
+    turns_[&call] = absl::Now();
   }
   absl::Status status = transfer();
   const absl::MutexLock lock(mutex_);
-  turns_.erase(turn);
+  turns_.erase(&call);
   line_.Nudge();
   return status;
 }
 
 bool Turnstile::HasFreeTurn() {
   const absl::Time now = absl::Now();
-  std::erase_if(turns_, [&](const auto& turn) { return turn.second <= now; });
+  std::erase_if(turns_, [&](const auto& turn) {
+    const auto& [call, start] = turn;
+    return call->quiet_time() > kLongestPause || now - start > kLongestTurn;
+  });
   return turns_.size() < kTurns;
 }
 

@@ -13,8 +13,8 @@ namespace warpset::internal::server {
 
 // Paces the start of large transfers. Each one that is moving fast holds a few chunks and a
 // flow-control window of host memory, and a few dozen fill any link, so the rest wait, holding
-// next to nothing. A turn lapses by itself, so that a slow or stalled transfer keeps nobody out.
-// Thread-safe.
+// next to nothing. A turn lapses if its transfer stalls or goes on for long, so that nobody is
+// kept out. Thread-safe.
 class Turnstile {
  public:
   // Runs `transfer` in its turn, or at once if `bytes` are few.
@@ -25,9 +25,8 @@ class Turnstile {
 
   absl::Mutex mutex_;
   WaitingLine line_ ABSL_GUARDED_BY(mutex_);
-  // When each turn lapses, by its number.
-  std::map<uint64_t, absl::Time> turns_ ABSL_GUARDED_BY(mutex_);
-  uint64_t last_turn_ ABSL_GUARDED_BY(mutex_) = 0;
+  // When each turn began.
+  std::map<const Call*, absl::Time> turns_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace warpset::internal::server
