@@ -119,7 +119,7 @@ void TuneMalloc() {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
   mallopt(M_TOP_PAD, 64 << 20);
-  mallopt(M_ARENA_MAX, 16);
+  mallopt(M_ARENA_MAX, 8);
 }
 
 absl::StatusOr<std::unique_ptr<Backend>> OpenCuda([[maybe_unused]] const Flags& flags) {

@@ -81,17 +81,16 @@ class StreamedRun {
     WARPSET_ASSIGN_OR_RETURN(std::vector<Array> inputs, job_.AllocateInputs());
     const auto input_count = static_cast<uint32_t>(inputs.size());
     Uploads uploads(std::move(inputs), state_.options.limits);
-    if (stripe_bytes_) {
+    {
       HandleTable::Lease lease(state_.handles, call_);
-      v1::RunStreamResponse message;
-      v1::RunStreamResponse::Admitted& admitted = *message.mutable_admitted();
-      for (uint32_t input = 0; input < input_count; ++input) {
-        *admitted.add_handles() = lease.Issue({.index = input, .uploads = &uploads});
+      if (stripe_bytes_) {
+        v1::RunStreamResponse message;
+        v1::RunStreamResponse::Admitted& admitted = *message.mutable_admitted();
+        for (uint32_t input = 0; input < input_count; ++input) {
+          *admitted.add_handles() = lease.Issue({.index = input, .uploads = &uploads});
+        }
+        WARPSET_RETURN_IF_ERROR(call_.Write(std::move(message)));
       }
-      WARPSET_RETURN_IF_ERROR(call_.Write(std::move(message)));
-      // It takes no turn, as it may do nothing but wait for its guests, which need theirs.
-      WARPSET_RETURN_IF_ERROR(ReceiveChunks(uploads));
-    } else {
       WARPSET_RETURN_IF_ERROR(
           state_.turnstile.Pass(call_, uploads.bytes(), [&] { return ReceiveChunks(uploads); }));
     }
@@ -217,6 +216,12 @@ absl::Status HandleWriteRange(ServerState& state, WriteRangeCall& call,
   return state.handles.Visit(handle, call, [&](const HandleTarget& target) {
     if (target.uploads == nullptr) {
       return absl::InvalidArgumentError("the handle is a result's, which can only be read");
+    }
+    // gRPC keeps megabytes of spare buffers for every connection that has carried an upload, until
+    // it closes, and one more connection would gain nothing here.
+    if (state.turnstile.IsCrowded()) {
+      return absl::FailedPreconditionError(
+          "the server is busy with other transfers; move these bytes on the RunStream call");
     }
     return state.turnstile.Pass(call, target.uploads->bytes(target.index),
                                 [&] { return ReceiveRange(state, call, target, first, response); });

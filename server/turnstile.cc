@@ -33,6 +33,11 @@ absl::Status Turnstile::Pass(Call& call, int64_t bytes,
   return status;
 }
 
+bool Turnstile::IsCrowded() {
+  const absl::MutexLock lock(mutex_);
+  return line_.size() > 0 || !HasFreeTurn();
+}
+
 bool Turnstile::HasFreeTurn() {
   const absl::Time now = absl::Now();
   std::erase_if(turns_, [&](const auto& turn) {

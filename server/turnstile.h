@@ -20,6 +20,9 @@ class Turnstile {
   // Runs `transfer` in its turn, or at once if `bytes` are few.
   absl::Status Pass(Call& call, int64_t bytes, absl::FunctionRef<absl::Status()> transfer);
 
+  // Whether a large transfer would have to wait.
+  bool IsCrowded();
+
  private:
   bool HasFreeTurn() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 

@@ -212,11 +212,12 @@ TEST_F(TransferTest, ARangeCallEndsWithItsRunStreamCall) {
   EXPECT_THAT(writer.Finish(), Fails(kNotFound, "has ended"));
 }
 
-TEST_F(TransferTest, StalledRangeCallsKeepNoOtherTransferOut) {
+TEST_F(TransferTest, ACrowdTurnsStripesAwayAndOnceStalledKeepsNobodyOut) {
   const auto stalled = client().Start(StartOfEcho(16 * kMiB) + "stripe {}");
   const v1::Handle input = InputHandle(*stalled);
-  std::vector<std::unique_ptr<RawRangeWriter>> writers(32);
+  std::vector<std::unique_ptr<RawRangeWriter>> writers(40);
   for (auto& writer : writers) writer = std::make_unique<RawRangeWriter>(client().stub(), input);
+  EXPECT_THAT(writers.back()->Finish(), Fails(kFailedPrecondition, "busy"));
   EXPECT_THAT(client().PutBytes("x", RandomBytes(16 * kMiB)), IsOk());
 }
 
