@@ -25,5 +25,9 @@ if(WARPSET_TESTS)
   add_subdirectory(tests)
 endif()
 if(WARPSET_BENCHMARKS)
-  add_subdirectory(bench)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
+include(cmake/Install.cmake)
+
+# What clang-tidy needs before it can parse the sources.
+add_custom_target(generated_headers DEPENDS warpset_proto warpset_health_descriptor)

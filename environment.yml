@@ -19,6 +19,7 @@ dependencies:
   - ninja=1.13
   - ccache=4.14
   - clang-tools=22.1
+  - clang-22=22.1  # The compiler headers that clang-tidy needs.
   - buf=1.66
   - grpcurl=1.9
   - python=3.12
@@ -27,10 +28,16 @@ dependencies:
       - numpy==2.5.5
       - grpcio==1.86.1
       - protobuf==7.37.1
-      - pandas==3.1.2
-      - pyarrow==27.0.0
-      - matplotlib==3.11.2
       - hypothesis==6.177.3
+      - matplotlib==3.11.2
+      - mypy==2.5.0
+      - pandas==3.1.2
+      - pandas-stubs==3.1.2.261202
+      - pyarrow==27.0.0
       - pytest==9.2.0
       - ruff==0.17.8
-      - mypy==2.5.0
+      - setuptools==84.0.0
+      - tqdm==4.70.2
+      - types-grpcio==1.85.0.20261028
+      - types-protobuf==7.37.0.20261218
+      - types-tqdm==4.70.0.20261217

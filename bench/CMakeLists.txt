@@ -1,5 +1,7 @@
 add_subdirectory(cpu)
+add_subdirectory(wire)
+add_custom_target(benchmarks DEPENDS cpu_bench wire_bench)
 if(WARPSET_CUDA)
   add_subdirectory(kernels)
+  add_dependencies(benchmarks kernel_bench)
 endif()
-add_subdirectory(wire)

@@ -10,7 +10,8 @@ protobuf_generate(TARGET warpset_proto PROTOS ${CMAKE_CURRENT_SOURCE_DIR}/warpse
   IMPORT_DIRS ${CMAKE_CURRENT_SOURCE_DIR} PROTOC_OUT_DIR ${generated} LANGUAGE grpc
   GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc
   PLUGIN "protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>")
-set_target_properties(warpset_proto PROPERTIES EXPORT_NAME proto COMPILE_WARNING_AS_ERROR OFF)
+set_target_properties(warpset_proto PROPERTIES EXPORT_NAME proto COMPILE_WARNING_AS_ERROR OFF
+  UNITY_BUILD OFF)
 target_include_directories(warpset_proto SYSTEM PUBLIC
   $<BUILD_INTERFACE:${generated}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(warpset_proto PUBLIC protobuf::libprotobuf gRPC::grpc++)

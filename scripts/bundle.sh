@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# usage: bundle.sh TARBALL PROGRAM...
-# Packs programs, stripped, with the libraries that they load from the environment.
+# usage: bundle.sh TARBALL PROGRAM... [--with-scripts]
+# Packs programs, stripped, with the libraries that they load from the environment, and if asked
+# what the Python tests and benchmarks need.
 set -euo pipefail
 
 tarball=$1
@@ -8,6 +9,12 @@ shift
 staging=$(mktemp -d)
 trap 'rm -rf "$staging"' EXIT
 mkdir -p "$staging"/warpset/{bin,lib} "$(dirname "$tarball")"
+
+if [[ ${!#} == --with-scripts ]]; then
+  set -- "${@:1:$#-1}"
+  tar -C "$(dirname "$0")/.." --exclude=__pycache__ -c README.md docs pytest.ini proto scripts \
+    client/{python,examples} tests/python bench/{jobs,wire} | tar -C "$staging/warpset" -x
+fi
 
 cp "$@" "$staging/warpset/bin/"
 ldd "$@" | sed -n 's/^\t.* => \(.*\) (0x.*)$/\1/p' | sort -u | while read -r library; do

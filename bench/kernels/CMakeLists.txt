@@ -8,6 +8,6 @@ if(WARPSET_PEER_CCCL)
   target_include_directories(kernel_peers BEFORE PRIVATE ${WARPSET_PEER_CCCL})
 endif()
 
-add_executable(kernel_bench main.cc cases.cc harness.cc device_data.cu)
+add_executable(kernel_bench main.cc cases.cc harness.cc device_data.cu peer_resources.cc)
 target_link_libraries(kernel_bench PRIVATE kernel_peers warpset::cuda)
 warpset_use_headers(kernel_bench core)

@@ -1,17 +1,13 @@
 #include <cub/device/device_scan.cuh>
-#include <stdexcept>
 
 #include "device_data.h"
+#include "peer_resources.h"
 #include "warpset/base/key_order.h"
 
 namespace warpset::bench {
 namespace {
 
 using internal::BitCast;
-
-void Check(cudaError_t error) {
-  if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
-}
 
 // SplitMix64's output function.
 __device__ uint64_t Hash(uint64_t seed, uint64_t index) {
@@ -31,7 +27,7 @@ template <typename Body>
 void ForEach(int64_t count, Body body) {
   constexpr int kThreads = 256;
   ForEachKernel<<<static_cast<unsigned>(count / kThreads + 1), kThreads>>>(count, body);
-  Check(cudaDeviceSynchronize());
+  Require(cudaDeviceSynchronize());
 }
 
 struct DrawGap {
@@ -101,16 +97,16 @@ struct Compare {
 void MakeKeys(const KeyRecipe& recipe, const internal::MutableArrayView& keys) {
   uint64_t* sums = nullptr;
   size_t scratch_bytes = 0;
-  Check(cub::DeviceScan::InclusiveSum(nullptr, scratch_bytes, sums, keys.length));
-  Check(cudaMalloc(&sums, keys.length * sizeof(uint64_t) + scratch_bytes));
+  Require(cub::DeviceScan::InclusiveSum(nullptr, scratch_bytes, sums, keys.length));
+  Require(cudaMalloc(&sums, keys.length * sizeof(uint64_t) + scratch_bytes));
   ForEach(keys.length, DrawGap{recipe, sums});
-  Check(cub::DeviceScan::InclusiveSum(sums + keys.length, scratch_bytes, sums, keys.length));
+  Require(cub::DeviceScan::InclusiveSum(sums + keys.length, scratch_bytes, sums, keys.length));
 
   KeyRecipe shifted = recipe;
   if (keys.dtype == DType::kFloat32) shifted.start += BitCast<uint32_t>(1.0F);
   if (keys.dtype == DType::kFloat64) shifted.start += BitCast<uint64_t>(1.0);
   ForEach(keys.length, WriteKey{shifted, sums, keys.data, keys.length, ByteWidth(keys.dtype)});
-  Check(cudaFree(sums));
+  Require(cudaFree(sums));
 }
 
 void MakeRandom(uint64_t seed, const internal::MutableArrayView& values, double density) {
@@ -122,11 +118,11 @@ void MakeRandom(uint64_t seed, const internal::MutableArrayView& values, double 
 bool Agree(const internal::ArrayView& a, const internal::ArrayView& b, int64_t length,
            double tolerance) {
   bool result = false;
-  Check(cudaMemcpyToSymbol(differs, &result, sizeof(result)));
+  Require(cudaMemcpyToSymbol(differs, &result, sizeof(result)));
   internal::VisitDType(a.dtype, [&]<typename T>(std::type_identity<T>) {
     ForEach(length, Compare<T>{a.as<T>(), b.as<T>(), tolerance});
   });
-  Check(cudaMemcpyFromSymbol(&result, differs, sizeof(result)));
+  Require(cudaMemcpyFromSymbol(&result, differs, sizeof(result)));
   return !result;
 }
 

@@ -129,7 +129,14 @@ Harness::Sample Harness::Compare(const Case& test) {
 }
 
 void Harness::Measure(const Case& test) {
-  const Sample sample = Compare(test);
+  Sample sample{};
+  try {
+    sample = Compare(test);
+  } catch (const std::exception& error) {
+    absl::PrintF("%s: %s FAILED: %s\n", test.group, test.name, error.what());
+    all_agree_ = false;
+    return;
+  }
   all_agree_ &= sample.agree;
 
   int64_t bytes = InputBytes(test);

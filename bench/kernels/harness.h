@@ -27,7 +27,7 @@ struct Case {
 
 class Harness {
  public:
-  // Runs only the groups whose name contains `filter`. Throws on any failure but a wrong result.
+  // Runs only the groups whose name contains `filter`.
   explicit Harness(std::string filter);
 
   bool Wants(std::string_view group) const { return group.find(filter_) != std::string::npos; }

@@ -4,8 +4,8 @@
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_select.cuh>
 #include <cuda/std/functional>
-#include <stdexcept>
 
+#include "peer_resources.h"
 #include "peers.h"
 
 namespace warpset::bench {
@@ -14,50 +14,6 @@ namespace {
 using internal::Inputs;
 using internal::Outputs;
 using internal::SetKind;
-
-void Require(cudaError_t error) {
-  if (error != cudaSuccess) throw std::runtime_error(cudaGetErrorString(error));
-}
-
-// What the peers would otherwise allocate in each call. It serves as Thrust's allocator.
-struct PeerResources {
-  using value_type = char;
-  static constexpr size_t kScratchBytes = size_t{1} << 30;
-
-  static PeerResources& Get() {
-    static PeerResources resources;
-    return resources;
-  }
-
-  char* allocate(std::ptrdiff_t bytes) {
-    const size_t start = used;
-    used += (bytes + 255) / 256 * 256;
-    if (used > kScratchBytes) throw std::bad_alloc();
-    ++blocks;
-    return scratch + start;
-  }
-  void deallocate(char*, size_t) {
-    if (--blocks == 0) used = 0;
-  }
-
-  int64_t AwaitCount() const {
-    Require(cudaStreamSynchronize(stream));
-    return *count;
-  }
-
-  char* scratch = nullptr;
-  int* count = nullptr;
-  cudaStream_t stream = nullptr;
-  size_t used = 0;
-  int blocks = 0;
-
- private:
-  PeerResources() {
-    Require(cudaMalloc(&scratch, kScratchBytes));
-    Require(cudaMallocHost(&count, sizeof(*count)));
-    Require(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  }
-};
 
 auto Policy() {
   PeerResources& resources = PeerResources::Get();
@@ -120,7 +76,7 @@ template <typename Key, typename Value>
 int64_t SumByKey(Inputs in, Outputs out) {
   PeerResources& resources = PeerResources::Get();
   for (size_t column = 1; column < in.size(); ++column) {
-    size_t bytes = PeerResources::kScratchBytes;
+    size_t bytes = resources.scratch_bytes;
     Require(cub::DeviceReduce::ReduceByKey(
         resources.scratch, bytes, in[0].as<Key>(), out[0].as<Key>(), in[column].as<Value>(),
         out[column].as<Value>(), resources.count, cuda::std::plus<>{},
@@ -157,7 +113,7 @@ int64_t CubSumByKey(Inputs inputs, Outputs outputs) {
 
 int64_t CubSelect(Inputs inputs, Outputs outputs) {
   PeerResources& resources = PeerResources::Get();
-  size_t bytes = PeerResources::kScratchBytes;
+  size_t bytes = resources.scratch_bytes;
   Require(cub::DeviceSelect::Flagged(resources.scratch, bytes, inputs[1].as<uint32_t>(),
                                      inputs[0].as<bool>(), outputs[0].as<uint32_t>(),
                                      resources.count, inputs[0].length, resources.stream));

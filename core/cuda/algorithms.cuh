@@ -2,8 +2,9 @@
 //
 // Every call runs on the context's stream and has finished when it returns. Addresses need only
 // be aligned to their elements. Outputs must have room for the result and overlap no input.
-// Keys and values are trivially copyable, and at most 32 bytes. Comparators, predicates and
-// operators are device functors, and are given real elements only.
+// Keys and values are trivially copyable and default-constructible on the device, of at most 32
+// bytes and aligned to at most 16. Comparators, predicates and operators have a const __device__
+// operator(), and are given real elements only.
 #pragma once
 
 #include "warpset/base/device_ptr.h"
@@ -20,8 +21,13 @@ namespace internal::gpu {
 template <typename T>
 using In = DevicePtr<const std::type_identity_t<T>>;
 
-inline absl::Status CheckLength(int64_t length) {
-  return length >= 0 ? absl::OkStatus() : absl::InvalidArgumentError("a length is negative");
+// That each of `arrays` can have `length` elements.
+template <typename... Ts>
+absl::Status CheckArrays(int64_t length, DevicePtr<Ts>... arrays) {
+  static_assert((std::is_trivially_copyable_v<Ts> && ...));
+  if (length < 0) return absl::InvalidArgumentError("a length is negative");
+  if (length > 0 && (!arrays || ...)) return absl::InvalidArgumentError("an array is null");
+  return absl::OkStatus();
 }
 
 template <SetKind kKind>
@@ -30,9 +36,10 @@ struct SetFunction {
     requires(!is_device_ptr_v<Less>)
   absl::StatusOr<int64_t> operator()(DeviceContext& context, In<Key> a, int64_t a_length, In<Key> b,
                                      int64_t b_length, DevicePtr<Key> out, Less less = {}) const {
-    WARPSET_RETURN_IF_ERROR(CheckLength(std::min(a_length, b_length)));
+    WARPSET_RETURN_IF_ERROR(CheckArrays(a_length, a));
+    WARPSET_RETURN_IF_ERROR(CheckArrays(b_length, b));
     return SetAlgorithm(context.internal_workspace(), kKind, a.get(), a_length, b.get(), b_length,
-                        less, out.get(), NoValues{})
+                        less, out.get(), NoColumns{})
         .Run();
   }
 
@@ -41,10 +48,13 @@ struct SetFunction {
                                      int64_t b_length, DevicePtr<Key> out, In<Value> a_values,
                                      In<Value> b_values, DevicePtr<Value> out_values,
                                      Less less = {}) const {
-    WARPSET_RETURN_IF_ERROR(CheckLength(std::min(a_length, b_length)));
+    WARPSET_RETURN_IF_ERROR(CheckArrays(a_length, a, a_values));
+    WARPSET_RETURN_IF_ERROR(CheckArrays(b_length, b));
+    if (PolicyOf(kKind).emits_b()) WARPSET_RETURN_IF_ERROR(CheckArrays(b_length, b_values));
+    if (!out != !out_values) return absl::InvalidArgumentError("only one of the outputs is null");
     return SetAlgorithm(context.internal_workspace(), kKind, a.get(), a_length, b.get(), b_length,
                         less, out.get(),
-                        TypedValues<Value>{a_values.get(), b_values.get(), out_values.get()})
+                        OneColumn<Value>{a_values.get(), b_values.get(), out_values.get()})
         .Run();
   }
 };
@@ -71,7 +81,7 @@ inline constexpr internal::gpu::SetFunction<internal::SetKind::kMerge> Merge;
 template <Element T>
 absl::Status FillN(DeviceContext& context, DevicePtr<T> first, int64_t count,
                    std::type_identity_t<T> value) {
-  WARPSET_RETURN_IF_ERROR(internal::gpu::CheckLength(count));
+  WARPSET_RETURN_IF_ERROR(internal::gpu::CheckArrays(count, first));
   internal::gpu::FillElements(context.internal_workspace(), first.get(), count, sizeof(T),
                               internal::BitCast<internal::BitsOf<T>>(value));
   return context.internal_workspace().Finish();
@@ -87,21 +97,21 @@ absl::Status Fill(DeviceContext& context, DevicePtr<T> first, DevicePtr<T> last,
 // zero.
 inline absl::Status Ballot(DeviceContext& context, DevicePtr<const bool> mask, int64_t length,
                            DevicePtr<uint32_t> words) {
-  WARPSET_RETURN_IF_ERROR(internal::gpu::CheckLength(length));
+  WARPSET_RETURN_IF_ERROR(internal::gpu::CheckArrays(length, mask, words));
   internal::gpu::PackMask(context.internal_workspace(), mask.get(), length, words.get());
   return context.internal_workspace().Finish();
 }
 
-// Copies the values whose mask is true, and gives their number.
+// Copies the values whose mask is true, and gives their number. A null `out` counts only.
 template <typename T>
 absl::StatusOr<int64_t> Filter(DeviceContext& context, DevicePtr<const bool> mask,
                                internal::gpu::In<T> values, int64_t length, DevicePtr<T> out) {
-  WARPSET_RETURN_IF_ERROR(internal::gpu::CheckLength(length));
+  WARPSET_RETURN_IF_ERROR(internal::gpu::CheckArrays(length, mask, values));
   if (length == 0) return 0;
   internal::Workspace& workspace = context.internal_workspace();
   WARPSET_ASSIGN_OR_RETURN(const auto rows,
                            internal::gpu::SelectMask(workspace, mask.get(), length));
-  internal::gpu::GatherRows(workspace, *rows, values.get(), out.get());
+  if (out) internal::gpu::GatherRows(workspace, *rows, values.get(), out.get());
   return internal::gpu::AwaitTotal(workspace);
 }
 
@@ -110,7 +120,7 @@ absl::StatusOr<int64_t> Filter(DeviceContext& context, DevicePtr<const bool> mas
 template <typename Key, typename SameRun = KeysEqual>
 absl::StatusOr<int64_t> Unique(DeviceContext& context, internal::gpu::In<Key> keys, int64_t length,
                                DevicePtr<Key> out, SameRun same_run = {}) {
-  WARPSET_RETURN_IF_ERROR(internal::gpu::CheckLength(length));
+  WARPSET_RETURN_IF_ERROR(internal::gpu::CheckArrays(length, keys, out));
   if (length == 0) return 0;
   internal::Workspace& workspace = context.internal_workspace();
   WARPSET_RETURN_IF_ERROR(
@@ -125,16 +135,17 @@ absl::StatusOr<int64_t> ReduceByKey(DeviceContext& context, internal::gpu::In<Ke
                                     internal::gpu::In<Value> values, int64_t length,
                                     DevicePtr<Key> out_keys, DevicePtr<Value> out_values,
                                     Combine combine, SameRun same_run = {}) {
-  WARPSET_RETURN_IF_ERROR(internal::gpu::CheckLength(length));
+  WARPSET_RETURN_IF_ERROR(internal::gpu::CheckArrays(length, keys, values, out_keys, out_values));
   if (length == 0) return 0;
   internal::Workspace& workspace = context.internal_workspace();
   WARPSET_ASSIGN_OR_RETURN(
       const auto heads,
       internal::gpu::CompactRunHeads(workspace, keys.get(), length, same_run, out_keys.get()));
-  WARPSET_RETURN_IF_ERROR(internal::gpu::FoldRuns(
+  const absl::Status folding = internal::gpu::FoldRuns(
       workspace, *heads,
-      internal::gpu::TypedFold<Value, Combine>{values.get(), out_values.get(), combine}));
-  return internal::gpu::AwaitTotal(workspace);
+      internal::gpu::TypedFold<Value, Combine>{values.get(), out_values.get(), combine});
+  const absl::StatusOr<int64_t> runs = internal::gpu::AwaitTotal(workspace);
+  return folding.ok() ? runs : folding;
 }
 
 }  // namespace device

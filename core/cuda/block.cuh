@@ -4,8 +4,8 @@
 #include <cstddef>
 
 #include "warpset/base/key_order.h"
+#include "warpset/cuda/launch.cuh"
 #include "warpset/cuda/warp.cuh"
-#include "warpset/cuda/workspace.h"
 
 namespace warpset::internal::gpu {
 
@@ -92,25 +92,5 @@ class SharedCursor {
   uint32_t end_;
   T value_;
 };
-
-struct Grid {
-  int64_t blocks;
-  int warps;
-  size_t shared_bytes = 0;
-};
-
-// Queues a kernel on the workspace's stream. Workspace::Finish() reports a failure.
-template <typename... Parameters>
-void LaunchGrid(Workspace& workspace, Grid grid, void (*kernel)(Parameters...),
-                std::type_identity_t<Parameters>... arguments) {
-  constexpr size_t kSharedBytesWithoutAsking = size_t{48} << 10;
-  if (grid.shared_bytes > kSharedBytesWithoutAsking) {
-    // Always the card's limit, since other threads launch the same kernel with other sizes.
-    static_cast<void>(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                           workspace.max_shared_bytes()));
-  }
-  kernel<<<static_cast<unsigned>(grid.blocks), grid.warps * kWarpSize, grid.shared_bytes,
-           workspace.stream()>>>(arguments...);
-}
 
 }  // namespace warpset::internal::gpu

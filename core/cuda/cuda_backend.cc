@@ -169,6 +169,8 @@ int64_t CudaBackend::ScratchBytes(const Op& op, InputTypes inputs) const {
     bytes += rows * SortScratchPerRow(*sort, inputs);
   } else if (std::holds_alternative<ReduceByKey>(op) || std::holds_alternative<Unique>(op)) {
     bytes += rows;
+  } else if (std::holds_alternative<Filter>(op)) {
+    bytes += rows / 8;
   }
   return bytes;
 }

@@ -14,7 +14,7 @@ struct CudaOptions {
   std::optional<int64_t> memory_limit = {};
   // Pinned host memory for transfers, allocated once.
   int64_t staging_bytes = int64_t{256} << 20;
-  // False forces the path that cards before Hopper take.
+  // False forces the tile loads that cards before Hopper use.
   bool bulk_copies = true;
 };
 

@@ -131,8 +131,7 @@ absl::Status CudaStream::Write(const Array& target, int64_t byte_offset, const a
   const MutableArrayView bools = {DType::kBool, first, size};
   WARPSET_RETURN_IF_ERROR(
       gpu::Run(*workspace_, Cast{DType::kBool}, {&raw, 1}, {&bools, 1}).status());
-  // Only this thread can learn of a failed launch, and another may synchronize.
-  return CudaStatus(cudaGetLastError());
+  return workspace_->TakeLaunchError();
 }
 
 absl::Status CudaStream::WriteStaged(std::byte* target, const absl::Cord& bytes,

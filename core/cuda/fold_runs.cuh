@@ -30,7 +30,8 @@ template <typename Fold>
 class SpanFolder {
   using Value = typename Fold::Value;
   using Partial = typename Fold::Partial;
-  static constexpr int kLaneRows = 16;
+  using LaneBits = uint16_t;
+  static constexpr int kLaneRows = 8 * sizeof(LaneBits);
   static constexpr int kRoundRows = kLaneRows * kWarpSize;
   static constexpr int kSlots = kRoundRows + kWarpSize;
 
@@ -42,61 +43,53 @@ class SpanFolder {
     Partial partials[kSlots];
   };
 
+  __device__ SpanFolder(Storage& storage, const Fold& fold, const Selection& heads)
+      : storage_(storage), fold_(fold), heads_(heads) {}
+
   // Called by a warp.
-  __device__ static void Run(Storage& storage, const Fold& fold, const Selection& heads, int span,
-                             SpanEnds<Partial>& ends) {
+  __device__ void Run(int span, SpanEnds<Partial>& ends) const {
     const int lane = LaneIndex();
-    const int64_t begin = heads.Begin(span);
-    const int64_t end = heads.End(span);
-    const int64_t heads_before = heads.offsets[span];
-    const auto combine = [&](const Partial& a, const Partial& b) { return fold.Combine(a, b); };
+    const int64_t begin = heads_.Begin(span);
+    const auto length = static_cast<int>(heads_.End(span) - begin);
+    const int64_t heads_before = heads_.offsets[span];
+    const auto combine = [&](const Partial& a, const Partial& b) { return fold_.Combine(a, b); };
 
     int heads_seen = 0;
     Partial carry{};
-    for (int64_t first = begin; first < end; first += kRoundRows) {
-      const auto rows = static_cast<int>(min(end - first, int64_t{kRoundRows}));
+    // Each round's rows travel while the round before is folded.
+    Round next;
+#pragma unroll 1
+    for (int done = -kRoundRows; done < length; done += kRoundRows) {
+      const int rows = min(length - done, kRoundRows);
+      const uint32_t my_heads = next.heads;
+      if (done >= 0) Stage(next, begin + done, rows);
+      Fetch(next, begin + done + kRoundRows, length - done - kRoundRows);
+      if (done < 0) continue;
+
       const int my_rows = max(min(rows - lane * kLaneRows, kLaneRows), 0);
-      const uint32_t my_heads =
-          my_rows > 0 ? reinterpret_cast<const uint16_t*>(heads.words)[first / kLaneRows + lane]
-                      : 0;
-      Partial items[kLaneRows];
-      Load(storage, fold, first, end - first, items);
-
-      // The span's first row has nothing to join, head or not.
-      const uint32_t starts = my_heads | (first == begin && lane == 0 ? 1 : 0);
-      const uint32_t joins = LowBits(my_rows) & ~starts;
-      const auto step = [&](Partial& partial, int row) {
-        if (joins >> row & 1) partial = combine(partial, items[row]);
-        if (starts >> row & 1) partial = items[row];
-      };
-
-      Partial trail = items[0];
-      if (lane == 0 && (joins & 1)) trail = combine(carry, trail);
-#pragma unroll
-      for (int row = 1; row < kLaneRows; ++row) step(trail, row);
-      trail = WarpSegmentedScan(trail, WarpBallot(starts != 0 || my_rows == 0), combine);
-
-      Partial open = WarpShuffle(trail, lane - 1);
-      if (lane == 0) open = carry;
-      carry = WarpShuffle(trail, (rows - 1) / kLaneRows);
-      if (WarpBallot(my_heads != 0) == 0) continue;
-
-      // Each head closes the run before it.
       const PrefixSum<int> place = WarpPrefixSum(__popc(my_heads));
-      int closed = place.before;
-#pragma unroll
-      for (int row = 0; row < kLaneRows; ++row) {
-        if (my_heads >> row & 1) storage.partials[Slot(closed++)] = open;
-        step(open, row);
+      Partial trail = FoldLane(my_heads, my_rows, place.before);
+
+      // Now bring in what came before each lane. The span's first has nothing.
+      const bool preceded = done > 0 || lane > 0;
+      if (lane == 0 && preceded && my_heads == 0) trail = combine(carry, trail);
+      trail = WarpSegmentedScan(trail, WarpBallot(my_heads != 0 || my_rows == 0), combine);
+      Partial before = WarpShuffle(trail, lane - 1);
+      if (lane == 0) before = carry;
+      carry = WarpShuffle(trail, (rows - 1) / kLaneRows);
+      if (place.total == 0) continue;
+      if (my_heads != 0 && preceded) {
+        Partial& closed = storage_.partials[Slot(place.before)];
+        closed = (my_heads & 1) != 0 ? before : combine(before, closed);
       }
       __syncwarp();
 
       // The first run that a span closes began in an earlier one.
       const int skip = heads_seen == 0 ? 1 : 0;
-      if (skip == 1 && lane == 0) ends.lead = storage.partials[0];
-      fold.Write([&]<typename Out>(Out* out) {
-        WarpStore<4>(out + (heads_before + heads_seen + skip - 1), place.total - skip, [&](int k) {
-          return static_cast<Out>(fold.Finish(storage.partials[Slot(k + skip)]));
+      if (skip == 1 && lane == 0) ends.lead = storage_.partials[0];
+      fold_.Write([&]<typename Out>(Out* out) {
+        WarpStore<2>(out + (heads_before + heads_seen + skip - 1), place.total - skip, [&](int k) {
+          return static_cast<Out>(fold_.Finish(storage_.partials[Slot(k + skip)]));
         });
       });
       __syncwarp();
@@ -106,42 +99,73 @@ class SpanFolder {
   }
 
  private:
+  struct Round {
+    // Row k * 32 + lane. Only of a whole round.
+    Value values[kLaneRows] = {};
+    // Of the lane's own rows.
+    uint32_t heads = 0;
+  };
+
   // Padded, so that the lanes' own rows start in different banks.
   __device__ static int Slot(unsigned index) { return static_cast<int>(index + index / kLaneRows); }
 
-  // Rows past the end repeat the last one, and are never combined.
-  __device__ static void Load(Storage& storage, const Fold& fold, int64_t first, int64_t remaining,
-                              Partial (&items)[kLaneRows]) {
+  __device__ void Fetch(Round& round, int64_t first, int rows) const {
     const int lane = LaneIndex();
-    fold.Read([&](auto column) {
-      const auto round = column + first;
-      if (remaining < kRoundRows) {
-        const auto last = static_cast<int>(remaining) - 1;
+    const auto* const words = reinterpret_cast<const LaneBits*>(heads_.words);
+    round.heads = lane * kLaneRows < rows ? words[first / kLaneRows + lane] : 0;
+    if (rows < kRoundRows) return;
+    fold_.Read([&](auto column) {
+      const auto mine = column + (first + lane);
+#pragma unroll
+      for (int k = 0; k < kLaneRows; ++k) round.values[k] = static_cast<Value>(mine[k * kWarpSize]);
+    });
+  }
+
+  // Rows past the end repeat the last one, and are never combined.
+  __device__ void Stage(const Round& round, int64_t first, int rows) const {
+    const int lane = LaneIndex();
+    if (rows == kRoundRows) {
+#pragma unroll
+      for (int k = 0; k < kLaneRows; ++k)
+        storage_.values[Slot(lane) + k * Slot(kWarpSize)] = round.values[k];
+    } else {
+      fold_.Read([&](auto column) {
 #pragma unroll 1
         for (int row = lane; row < kRoundRows; row += kWarpSize) {
-          storage.values[Slot(row)] = static_cast<Value>(round[min(row, last)]);
+          storage_.values[Slot(row)] = static_cast<Value>((column + first)[min(row, rows - 1)]);
         }
-        return;
-      }
-      Value values[kLaneRows];
-#pragma unroll
-      for (int k = 0; k < kLaneRows; ++k)
-        values[k] = static_cast<Value>((round + lane)[k * kWarpSize]);
-      // The next round travels while this one is folded.
-      if constexpr (std::is_pointer_v<decltype(column)>) {
-        const int ahead = kRoundRows + lane * kLaneRows;
-        if (ahead < remaining) asm volatile("prefetch.global.L2 [%0];" ::"l"(round + ahead));
-      }
-#pragma unroll
-      for (int k = 0; k < kLaneRows; ++k)
-        storage.values[Slot(lane) + k * Slot(kWarpSize)] = values[k];
-    });
-    __syncwarp();
-#pragma unroll
-    for (int k = 0; k < kLaneRows; ++k)
-      items[k] = fold.Lift(storage.values[lane * Slot(kLaneRows) + k]);
+      });
+    }
     __syncwarp();
   }
+
+  // Folds the lane's rows by themselves. Each head closes the run before it, which goes to the
+  // next slot from `closed`; the run left open is returned.
+  __device__ Partial FoldLane(uint32_t heads, int rows, int closed) const {
+    Value values[kLaneRows];
+#pragma unroll
+    for (int row = 0; row < kLaneRows; ++row)
+      values[row] = storage_.values[LaneIndex() * Slot(kLaneRows) + row];
+    __syncwarp();
+
+    const uint32_t joins = LowBits(rows) & ~heads;
+    Partial open = fold_.Lift(values[0]);
+    closed += static_cast<int>(heads & 1);
+#pragma unroll
+    for (int row = 1; row < kLaneRows; ++row) {
+      const Partial item = fold_.Lift(values[row]);
+      if (joins >> row & 1) open = fold_.Combine(open, item);
+      if (heads >> row & 1) {
+        storage_.partials[Slot(closed++)] = open;
+        open = item;
+      }
+    }
+    return open;
+  }
+
+  Storage& storage_;
+  const Fold& fold_;
+  const Selection& heads_;
 };
 
 template <typename Fold>
@@ -150,7 +174,7 @@ __global__ void __launch_bounds__(Selection::kWarpsPerBlock* kWarpSize)
   using Folder = SpanFolder<Fold>;
   auto& storage = SharedStorage<typename Folder::Storage[Selection::kWarpsPerBlock]>();
   const int span = Selection::WarpSpan();
-  if (span < heads.spans) Folder::Run(storage[WarpIndex()], fold, heads, span, ends[span]);
+  if (span < heads.spans) Folder(storage[WarpIndex()], fold, heads).Run(span, ends[span]);
 }
 
 inline constexpr int kJoinWarps = 32;

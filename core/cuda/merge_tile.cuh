@@ -9,7 +9,7 @@
 
 namespace warpset::internal::gpu {
 
-// Whether a comparator may be given any bits at all.
+// Whether a comparator may be given any number at all.
 template <typename Less>
 inline constexpr bool kIsTotal =
     std::is_same_v<Less, Ascending> || std::is_same_v<Less, Descending>;
@@ -85,7 +85,7 @@ class MergeTile {
       const bool has_a = a.has_value();
       const bool has_b = b.has_value();
       const bool take_a = has_a & !(has_b & Precedes(has_a & has_b, *b, *a));
-      const bool take_b = has_b & !(has_a & (!inputs_.pair_up | Precedes(has_a & has_b, *a, *b)));
+      const bool take_b = has_b & !(take_a & (!inputs_.pair_up | Precedes(has_a & has_b, *a, *b)));
       steps.keys[step] = take_a ? *a : *b;
       if (take_a) steps.took_a |= 1U << step;
       if (take_b) steps.took_b |= 1U << step;
@@ -117,7 +117,7 @@ class MergeTile {
 
   // A user's comparator sees real keys only. Ours are cheaper to run than to branch around.
   __device__ bool Precedes(bool real, const Key& left, const Key& right) const {
-    return (kIsTotal<Less> || real) && inputs_.less(left, right);
+    return ((kIsTotal<Less> && std::is_arithmetic_v<Key>) || real) && inputs_.less(left, right);
   }
 
   __device__ Share LaneShare() const {

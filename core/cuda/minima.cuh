@@ -6,7 +6,9 @@
 #include <cstring>
 
 #include "warpset/base/status.h"
+#include "warpset/cuda/warp.cuh"
 #include "warpset/cuda/workspace.h"
+#include "warpset/ops/reducers.h"
 
 namespace warpset::internal::gpu {
 
@@ -22,12 +24,8 @@ __device__ inline void Offer(uint64_t* minimum, uint64_t value) {
 
 // Cheaper where most threads have something to offer. The whole warp must call it.
 __device__ inline void WarpOffer(uint64_t* minimum, uint64_t value) {
-#pragma unroll
-  for (int distance = 16; distance > 0; distance /= 2) {
-    const uint64_t other = __shfl_xor_sync(~0u, value, distance);
-    if (other < value) value = other;
-  }
-  if (threadIdx.x % 32 == 0) Offer(minimum, value);
+  value = WarpReduce(value, Minimum{});
+  if (LaneIndex() == 0) Offer(minimum, value);
 }
 
 // Calls `launch(minima)` to start a kernel that offers to kCount minima, and waits for them.

@@ -149,8 +149,8 @@ absl::StatusOr<Buffer<State>> FoldStretches(Workspace& workspace, const T* value
                                             Stretches stretches, State identity) {
   if (stretches.blocks() == 1) return Buffer<State>();
   WARPSET_ASSIGN_OR_RETURN(Buffer<State> partials, workspace.Scratch<State>(stretches.blocks()));
-  FoldKernel<T, State, Fold><<<stretches.blocks(), kShareThreads, 0, workspace.stream()>>>(
-      values, stretches, identity, partials.data(), Answer{});
+  LaunchGrid(workspace, {stretches.blocks(), kShareWarps}, FoldKernel<T, State, Fold>, values,
+             stretches, identity, partials.data(), Answer{});
   return partials;
 }
 
@@ -161,11 +161,11 @@ absl::Status FoldAll(Workspace& workspace, const T* values, int64_t length, Stat
   WARPSET_ASSIGN_OR_RETURN(const Buffer<State> partials,
                            FoldStretches<Fold>(workspace, values, stretches, identity));
   if (stretches.blocks() == 1) {
-    FoldKernel<T, State, Fold>
-        <<<1, kShareThreads, 0, workspace.stream()>>>(values, stretches, identity, nullptr, answer);
+    LaunchGrid(workspace, {1, kShareWarps}, FoldKernel<T, State, Fold>, values, stretches, identity,
+               nullptr, answer);
   } else {
-    FoldKernel<State, State, Fold><<<1, kShareThreads, 0, workspace.stream()>>>(
-        partials.data(), Stretches(partials.size()), identity, nullptr, answer);
+    LaunchGrid(workspace, {1, kShareWarps}, FoldKernel<State, State, Fold>, partials.data(),
+               Stretches(partials.size()), identity, nullptr, answer);
   }
   return absl::OkStatus();
 }
@@ -233,8 +233,8 @@ absl::Status CumsumAs(Workspace& workspace, const ArrayView& input,
   WARPSET_ASSIGN_OR_RETURN(
       const Buffer<Widened<T>> partials,
       FoldStretches<element::Add>(workspace, input.as<T>(), stretches, kNeutralSum<Widened<T>>));
-  CumsumKernel<<<stretches.blocks(), kShareThreads, 0, workspace.stream()>>>(
-      input.as<T>(), stretches, partials.data(), output.as<Result>());
+  LaunchGrid(workspace, {stretches.blocks(), kShareWarps}, CumsumKernel<T, Result>, input.as<T>(),
+             stretches, partials.data(), output.as<Result>());
   return absl::OkStatus();
 }
 

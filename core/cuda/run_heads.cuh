@@ -60,6 +60,8 @@ struct RunHeadJob {
     loader.Start(storage.input, tile.part);
   }
 
+  __device__ void Anticipate(const Tile&, int) const {}
+
   __device__ Kept Select(Storage& storage, const Tile& tile) const {
     const int mine = WarpIndex() * Shape::kWarpItems + LaneIndex();
     const int remaining = tile.rows - mine;
@@ -117,14 +119,11 @@ template <typename Key, typename SameRun, typename Shape = RunHeadShape<Key>>
 absl::StatusOr<SelectionBuffer> CompactRunHeads(Workspace& workspace, const Key* keys, int64_t rows,
                                                 SameRun same_run, Key* out) {
   static_assert(sizeof(Key) <= 32 && alignof(Key) <= TilePart::kGranule);
-  const auto tiles = static_cast<int>(CeilDiv(rows, Shape::kItems));
-  WARPSET_ASSIGN_OR_RETURN(auto heads,
-                           SelectionBuffer::Create(workspace, rows, TileLedger::Words(tiles)));
-  WARPSET_RETURN_IF_CUDA_ERROR(cudaMemsetAsync(
-      heads.spare_words(), 0, TileLedger::Words(tiles) * sizeof(uint32_t), workspace.stream()));
-  LaunchTilePipeline(
-      workspace, RunHeadJob<Shape, Key, SameRun>{keys, same_run, *heads, out, workspace.mailbox()},
-      {heads.spare_words(), tiles});
+  WARPSET_ASSIGN_OR_RETURN(auto heads, SelectionBuffer::Create(workspace, rows));
+  const RunHeadJob<Shape, Key, SameRun> job{keys, same_run, *heads, out, workspace.mailbox()};
+  WARPSET_RETURN_IF_ERROR(
+      WithLedger(workspace, CeilDiv(rows, Shape::kItems),
+                 [&](TileLedger ledger) { LaunchTilePipeline(workspace, job, ledger); }));
   return heads;
 }
 

@@ -108,15 +108,15 @@ absl::Status SearchAs(Workspace& workspace, const ArrayView& keys, const ArrayVi
   Buffer<KeyWindow> windows;
   if (values.order.sorted() && tiles > 1 && !few_keys) {
     WARPSET_ASSIGN_OR_RETURN(windows, workspace.Scratch<KeyWindow>(tiles));
-    const auto blocks = static_cast<unsigned>(CeilDiv(tiles, kShareThreads));
-    FindWindowsKernel<<<blocks, kShareThreads, 0, workspace.stream()>>>(
-        keys.as<T>(), keys.length, values.as<T>(), values.length, windows.data());
+    const auto blocks = CeilDiv(tiles, kShareThreads);
+    LaunchGrid(workspace, {blocks, kShareWarps}, FindWindowsKernel<T>, keys.as<T>(), keys.length,
+               values.as<T>(), values.length, windows.data());
   }
   // Shared memory that no block would use is better left to the cache.
   const int64_t shared_keys = few_keys ? keys.length : windows.size() > 0 ? kSharedKeys : 0;
-  SearchKernel<<<static_cast<unsigned>(tiles), kShareThreads, shared_keys * sizeof(T),
-                 workspace.stream()>>>(keys.as<T>(), keys.length, windows.data(), values.as<T>(),
-                                       values.length, right, results);
+  LaunchGrid(workspace, {tiles, kShareWarps, shared_keys * sizeof(T)}, SearchKernel<T, Result>,
+             keys.as<T>(), keys.length, windows.data(), values.as<T>(), values.length, right,
+             results);
   return absl::OkStatus();
 }
 
@@ -188,8 +188,8 @@ absl::StatusOr<OrderReport> CheckOrder(Workspace& workspace, const ArrayView& ke
   const auto launch = [&](uint64_t* minima) {
     const Stretches stretches(keys.length);
     VisitNumber(keys.dtype, [&]<typename T>(std::type_identity<T>) {
-      CheckOrderKernel<<<stretches.blocks(), kShareThreads, 0, workspace.stream()>>>(
-          keys.as<T>(), stretches, minima);
+      LaunchGrid(workspace, {stretches.blocks(), kShareWarps}, CheckOrderKernel<T>, keys.as<T>(),
+                 stretches, minima);
     });
   };
   WARPSET_ASSIGN_OR_RETURN(const auto minima, FindMinima<kOrderFindings>(workspace, launch));

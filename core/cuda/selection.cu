@@ -1,3 +1,4 @@
+#include "warpset/cuda/compact_rows.cuh"
 #include "warpset/cuda/kernels.h"
 #include "warpset/cuda/selection.cuh"
 
@@ -68,11 +69,10 @@ absl::StatusOr<SelectionBuffer> SelectMask(Workspace& workspace, const bool* mas
 }
 
 void GatherBytes(Workspace& workspace, const Selection& selection, int width, const void* column,
-                 void* out, const int64_t* indirection) {
+                 void* out) {
   const auto gather = [&]<typename T>(T) {
     if (width != sizeof(T)) return;
-    GatherRows(workspace, selection, static_cast<const T*>(column), static_cast<T*>(out),
-               indirection);
+    GatherRows(workspace, selection, static_cast<const T*>(column), static_cast<T*>(out));
   };
   gather(uint8_t{});
   gather(uint16_t{});
@@ -93,6 +93,14 @@ Length Run(Workspace& workspace, const Ballot&, Inputs inputs, Outputs outputs) 
 Length Run(Workspace& workspace, const Filter&, Inputs inputs, Outputs outputs) {
   const ArrayView& mask = inputs[0];
   if (mask.length == 0) return 0;
+  if (mask.length <= kMostRowsInOneLaunch && outputs.size() <= AnyColumns::kCapacity) {
+    AnyColumns columns{};
+    for (const MutableArrayView& out : outputs) {
+      columns.Add(inputs[1 + columns.count].data, nullptr, out.data, ByteWidth(out.dtype));
+    }
+    return CompactRows<ShortFilterShape>(workspace, mask.length, RowsWhere{mask.as<bool>()},
+                                         NoColumns{}, columns);
+  }
   WARPSET_ASSIGN_OR_RETURN(const auto selection,
                            SelectMask(workspace, mask.as<bool>(), mask.length));
   for (size_t column = 0; column < outputs.size(); ++column) {

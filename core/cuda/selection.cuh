@@ -49,17 +49,15 @@ struct Selection {
 // Owns a Selection's memory, which starts uninitialised.
 class SelectionBuffer {
  public:
-  // `rows` is positive. `spare_words` more follow the selection's own.
-  static absl::StatusOr<SelectionBuffer> Create(Workspace& workspace, int64_t rows,
-                                                int64_t spare_words = 0) {
+  // `rows` is positive.
+  static absl::StatusOr<SelectionBuffer> Create(Workspace& workspace, int64_t rows) {
     SelectionBuffer buffer;
     Selection& selection = buffer.selection_;
     selection = Selection::Over(rows);
     // Each part starts on a cache line.
     const int64_t slots = RoundUp(selection.spans + 1, kWarpSize);
-    WARPSET_ASSIGN_OR_RETURN(
-        buffer.memory_,
-        workspace.Scratch<uint32_t>(3 * slots + CeilDiv(rows, kWarpSize) + spare_words));
+    WARPSET_ASSIGN_OR_RETURN(buffer.memory_,
+                             workspace.Scratch<uint32_t>(3 * slots + CeilDiv(rows, kWarpSize)));
     selection.offsets = reinterpret_cast<int64_t*>(buffer.memory_.data());
     selection.counts = reinterpret_cast<int*>(buffer.memory_.data() + 2 * slots);
     selection.words = buffer.memory_.data() + 3 * slots;
@@ -67,7 +65,6 @@ class SelectionBuffer {
   }
 
   const Selection& operator*() const { return selection_; }
-  uint32_t* spare_words() const { return selection_.words + CeilDiv(selection_.rows, kWarpSize); }
 
  private:
   Buffer<uint32_t> memory_;
@@ -137,17 +134,11 @@ absl::StatusOr<SelectionBuffer> SelectMask(Workspace& workspace, const bool* mas
 // Turns the counts that MarkRows() left into offsets, and posts the total to the mailbox.
 void PlaceRows(Workspace& workspace, const Selection& selection);
 
-// Waits for the stream, and gives the total that a kernel posted.
-inline absl::StatusOr<int64_t> AwaitTotal(Workspace& workspace) {
-  WARPSET_RETURN_IF_ERROR(workspace.Finish());
-  return *workspace.mailbox();
-}
-
 // Each round lists its chosen rows and then fetches only those, so a sparse selection leaves
 // most of the column unread.
 template <typename T>
 __global__ void __launch_bounds__(Selection::kWarpsPerBlock* kWarpSize)
-    GatherRowsKernel(Selection selection, const T* column, const int64_t* indirection, T* out) {
+    GatherRowsKernel(Selection selection, const T* column, T* out) {
   // Padded by a bank for every 32, so that lanes with full words don't collide.
   const auto slot = [](int k) { return k + k / kWarpSize * 2; };
   __shared__ uint16_t lists[Selection::kWarpsPerBlock][Selection::kRoundRows + 2 * kWarpSize];
@@ -170,29 +161,22 @@ __global__ void __launch_bounds__(Selection::kWarpsPerBlock* kWarpSize)
       list[slot(k++)] = static_cast<uint16_t>(lane_row + __ffs(static_cast<int>(word)) - 1);
     }
     __syncwarp();
-    if (indirection == nullptr) {
-      const T* const rows = column + first;
-      WarpStore(out, place.total, [&](int k) { return rows[list[slot(k)]]; });
-    } else {
-      WarpStore<2>(out, place.total,
-                   [&](int k) { return column[indirection[first + list[slot(k)]]]; });
-    }
+    const T* const rows = column + first;
+    WarpStore(out, place.total, [&](int k) { return rows[list[slot(k)]]; });
     __syncwarp();
     out += place.total;
     word = next_word;
   }
 }
 
-// Copies column[row], or column[indirection[row]], for each chosen row of a placed selection.
+// Copies column[row] for each chosen row of a placed selection.
 template <typename T>
-void GatherRows(Workspace& workspace, const Selection& selection, const T* column, T* out,
-                const int64_t* indirection = nullptr) {
-  LaunchGrid(workspace, selection.WarpPerSpan(), GatherRowsKernel<T>, selection, column,
-             indirection, out);
+void GatherRows(Workspace& workspace, const Selection& selection, const T* column, T* out) {
+  LaunchGrid(workspace, selection.WarpPerSpan(), GatherRowsKernel<T>, selection, column, out);
 }
 
 // GatherRows() of elements of `width` bytes, which is 1, 2, 4 or 8.
 void GatherBytes(Workspace& workspace, const Selection& selection, int width, const void* column,
-                 void* out, const int64_t* indirection = nullptr);
+                 void* out);
 
 }  // namespace warpset::internal::gpu

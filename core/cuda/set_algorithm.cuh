@@ -1,35 +1,9 @@
 // Picks the kernels for a set operation by the sizes of its inputs, and queues them.
 #pragma once
 
-#include "warpset/cuda/selection.cuh"
 #include "warpset/cuda/set_kernels.cuh"
 
 namespace warpset::internal::gpu {
-
-// The `Values` of keys alone, and of one column.
-struct NoValues {
-  WARPSET_HOST_DEVICE bool empty() const { return true; }
-  template <typename Visit>
-  __device__ void ForEach(Visit) const {}
-  void Gather(Workspace&, const Selection&, const int64_t*) const {}
-};
-
-template <typename T>
-struct TypedValues {
-  const T* a;
-  const T* b;
-  T* out;
-
-  WARPSET_HOST_DEVICE bool empty() const { return false; }
-  template <typename Visit>
-  __device__ void ForEach(Visit visit) const {
-    visit(a, b, out);
-  }
-  // GatherRows() of A's values.
-  void Gather(Workspace& workspace, const Selection& selection, const int64_t* indirection) const {
-    GatherRows(workspace, selection, a, out, indirection);
-  }
-};
 
 template <typename Key, typename Less, typename Values, typename Shape = SetShape<Key>>
 class SetAlgorithm {
@@ -47,6 +21,24 @@ class SetAlgorithm {
 
   // Gives the result's length, once the result is whole.
   absl::StatusOr<int64_t> Run() {
+    WARPSET_ASSIGN_OR_RETURN(const int64_t length, Dispatch());
+    if (length < 0 || length > Capacity())
+      return absl::InvalidArgumentError("the keys are not sorted");
+    return length;
+  }
+
+ private:
+  static constexpr int kCutWarps = 2;
+
+  // The longest that the result can be.
+  int64_t Capacity() const {
+    const auto length = [&](int64_t pairs) {
+      return ResultLength(policy_, inputs_.a_length, inputs_.b_length, pairs);
+    };
+    return std::max(length(0), length(std::min(inputs_.a_length, inputs_.b_length)));
+  }
+
+  absl::StatusOr<int64_t> Dispatch() {
     const int64_t a_length = inputs_.a_length;
     const int64_t b_length = inputs_.b_length;
     const int64_t unpaired_length = ResultLength(policy_, a_length, b_length, 0);
@@ -65,15 +57,12 @@ class SetAlgorithm {
     return Merge();
   }
 
- private:
-  static constexpr int kSearchWarps = 2;
-
   absl::StatusOr<int64_t> RunSmall() {
     using Small = SmallSetShape<Key>;
     LaunchGrid(workspace_,
                {1, Small::kWarps, sizeof(typename SingleTile<Small, Key, Less>::Storage)},
-               SmallSetKernel<Small, Key, Less>, inputs_, policy_, out_, workspace_.mailbox(),
-               workspace_.bulk_copies());
+               SmallSetKernel<Small, Key, Less>, inputs_, policy_, out_, Capacity(),
+               workspace_.mailbox(), workspace_.bulk_copies());
     return AwaitTotal(workspace_);
   }
 
@@ -83,32 +72,26 @@ class SetAlgorithm {
       std::swap(lookup.a, lookup.b);
       std::swap(lookup.a_length, lookup.b_length);
     }
-    const int64_t rows = lookup.a_length;
-    const bool writing = out_ != nullptr;
     // A pair's element comes from A, even where B's keys are the ones looked up.
-    WARPSET_ASSIGN_OR_RETURN(auto partners,
-                             workspace_.Scratch<int64_t>(writing && !a_is_short ? rows : 0));
-    WARPSET_ASSIGN_OR_RETURN(auto marks, workspace_.Scratch<bool>(rows));
-    LaunchGrid(workspace_, {CeilDiv(rows, kSearchWarps * kWarpSize), kSearchWarps},
-               FindPartnersKernel<Key, Less>, lookup, !writing || policy_.paired_a, marks.data(),
-               partners.data());
-
-    WARPSET_ASSIGN_OR_RETURN(const auto selection, SelectMask(workspace_, marks.data(), rows));
-    if (!writing) return LengthFromPairs();
-    GatherRows(workspace_, *selection, inputs_.a, out_, partners.data());
-    values_.Gather(workspace_, *selection, partners.data());
-    return AwaitTotal(workspace_);
+    const PartnerLookup<Key, Less> choose{.sides = lookup,
+                                          .spacing = lookup.b_length / lookup.a_length,
+                                          .keep_paired = out_ == nullptr || policy_.paired_a,
+                                          .emit_partner = !a_is_short};
+    const auto kept = CompactRows<LookupShape>(workspace_, lookup.a_length, choose,
+                                               OneColumn<Key>{inputs_.a, nullptr, out_}, values_);
+    return out_ == nullptr ? LengthFromPairs(kept) : kept;
   }
 
   absl::StatusOr<int64_t> Merge() {
     const auto tiles =
         static_cast<int>(CeilDiv(inputs_.a_length + inputs_.b_length, Shape::kItems));
-    // The cuts, then the ledger, four words to a cut.
-    WARPSET_ASSIGN_OR_RETURN(auto scratch, workspace_.Scratch<Cut<int64_t>>(
-                                               tiles + 1 + CeilDiv(TileLedger::Words(tiles), 4)));
-    Cut<int64_t>* const cuts = scratch.data();
-    auto* const words = reinterpret_cast<uint32_t*>(cuts + tiles + 1);
-    LaunchGrid(workspace_, {CeilDiv(tiles + 1, kSearchWarps * kWarpSize), kSearchWarps},
+    const int64_t ledger_words = TileLedger::Words(tiles);
+    constexpr int kCutWords = sizeof(Cut<int64_t>) / sizeof(uint32_t);
+    WARPSET_ASSIGN_OR_RETURN(
+        auto scratch, workspace_.Scratch<uint32_t>(ledger_words + int64_t{tiles + 1} * kCutWords));
+    uint32_t* const words = scratch.data();
+    auto* const cuts = reinterpret_cast<Cut<int64_t>*>(words + ledger_words);
+    LaunchGrid(workspace_, {CeilDiv(tiles + 1, kCutWarps * kWarpSize), kCutWarps},
                CutTilesKernel<Key, Less>, inputs_, Shape::kItems, tiles, cuts, words);
 
     if (out_ == nullptr) {
@@ -119,18 +102,19 @@ class SetAlgorithm {
                  workspace_.bulk_copies());
       WARPSET_RETURN_IF_CUDA_ERROR(cudaMemcpyAsync(workspace_.mailbox(), pairs, sizeof(*pairs),
                                                    cudaMemcpyDeviceToHost, workspace_.stream()));
-      return LengthFromPairs();
+      return LengthFromPairs(AwaitTotal(workspace_));
     }
 
     using Job = SetJob<Shape, Key, Less, Values>;
-    LaunchTilePipeline(workspace_, Job{inputs_, policy_, cuts, out_, values_, workspace_.mailbox()},
+    LaunchTilePipeline(workspace_,
+                       Job{inputs_, policy_, cuts, out_, Capacity(), values_, workspace_.mailbox()},
                        {words, tiles}, values_.empty() ? sizeof(Job::Storage::origins) : 0);
     return AwaitTotal(workspace_);
   }
 
-  absl::StatusOr<int64_t> LengthFromPairs() {
-    WARPSET_ASSIGN_OR_RETURN(const int64_t pairs, AwaitTotal(workspace_));
-    return ResultLength(policy_, inputs_.a_length, inputs_.b_length, pairs);
+  absl::StatusOr<int64_t> LengthFromPairs(const absl::StatusOr<int64_t>& pairs) const {
+    if (!pairs.ok()) return pairs;
+    return ResultLength(policy_, inputs_.a_length, inputs_.b_length, *pairs);
   }
 
   Workspace& workspace_;

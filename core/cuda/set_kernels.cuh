@@ -1,7 +1,9 @@
 // The kernels of a set operation. Which one it is, is data: a SetPolicy.
 #pragma once
 
+#include "warpset/cuda/compact_rows.cuh"
 #include "warpset/cuda/merge_tile.cuh"
+#include "warpset/cuda/set_values.cuh"
 #include "warpset/cuda/tile_pipeline.cuh"
 
 namespace warpset::internal::gpu {
@@ -9,26 +11,26 @@ namespace warpset::internal::gpu {
 template <typename Key, typename Less>
 using SetInputs = MergeInputs<int64_t, Key, Less>;
 
-// Finds the `tiles + 1` cuts around the tiles, and zeroes as many words for the next kernel.
+// Finds the `tiles + 1` cuts around the tiles, and zeroes a ledger for the next kernel.
 template <typename Key, typename Less>
 __global__ void CutTilesKernel(SetInputs<Key, Less> inputs, int tile_items, int tiles,
-                               Cut<int64_t>* cuts, uint32_t* to_zero) {
+                               Cut<int64_t>* cuts, uint32_t* ledger) {
   const int64_t index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  for (int64_t word = index; word < TileLedger::Words(tiles);
+       word += int64_t{gridDim.x} * blockDim.x) {
+    ledger[word] = 0;
+  }
   if (index > tiles) return;
-  to_zero[index] = 0;
   cuts[index] = inputs.CutAt(min(index * tile_items, inputs.a_length + inputs.b_length));
 }
 
-// A TilePipeline job. `Values` has empty(), and ForEach(visit), which calls visit(a, b, out)
-// with the typed pointers of each value column.
+// A TilePipeline job that merges its tiles and emits what the policy keeps.
 template <typename ShapeType, typename Key, typename Less, typename Values>
 struct SetJob {
   using Shape = ShapeType;
   using Tile = MergeSpan;
   using Merge = MergeTile<Shape, Key, Less>;
 
-  // Where in its tile a key came from: an index into A's part, or the complement of one into B's.
-  using Origin = int16_t;
   static_assert(Shape::kItems < 0x7fff);
 
   struct Storage {
@@ -50,6 +52,8 @@ struct SetJob {
   SetPolicy policy;
   const Cut<int64_t>* cuts;
   Key* out;
+  // Only unsorted input gives more than this, and then the rest is dropped.
+  int64_t capacity;
   Values values;
   int64_t* total;
 
@@ -61,6 +65,17 @@ struct SetJob {
     Merge(storage.input, inputs, tile).Load(loader);
   }
 
+  // Where most sectors of a parked tile's values will be wanted, they can travel during the next
+  // merge. Asked for any sooner, they would leave the cache again. Each warp takes a share.
+  __device__ void Anticipate(const Tile& tile, int parked_count) const {
+    if (values.empty() || parked_count < Shape::kWarpItems / 8 || LaneIndex() != 0) return;
+    const auto share = [&](int warp) -> Cut<int64_t> {
+      return {tile.begin.a + tile.count.a * warp / Shape::kWarps,
+              tile.begin.b + (policy.emits_b() ? tile.count.b * warp / Shape::kWarps : 0)};
+    };
+    PrefetchValues(values, share(WarpIndex()), share(WarpIndex() + 1));
+  }
+
   __device__ Kept Select(Storage& storage, const Tile& tile) const {
     const typename Merge::Steps steps = Merge(storage.input, inputs, tile).Walk();
     const uint32_t mask = steps.Kept(policy);
@@ -69,7 +84,8 @@ struct SetJob {
   }
 
   // The keys go first, which frees their registers for the values.
-  __device__ void Exchange(Storage& storage, const Parked<Tile>& parked, const Kept& kept) const {
+  __device__ void Exchange(Storage& storage, Parked<Tile> parked, const Kept& kept) const {
+    if (parked.offset + parked.count > capacity) parked.count = 0;
     Key* const keys = storage.keys[WarpIndex()];
     WarpStore<4>(out + parked.offset, parked.count, [&](int k) { return keys[k]; });
     __syncwarp();
@@ -77,7 +93,8 @@ struct SetJob {
     if (values.empty()) return;
 
     Origin* const origins = storage.origins[WarpIndex()];
-    if (parked.count > 0) EmitValues(origins, parked);
+    if (parked.count > 0)
+      CopyValues(values, parked.tile->begin, origins, parked.count, parked.offset);
     __syncwarp();
     NoteOrigins(kept, origins + kept.rank);
   }
@@ -85,16 +102,6 @@ struct SetJob {
   __device__ void Finish(int64_t length) const { *total = length; }
 
  private:
-  __device__ void EmitValues(const Origin* origins, const Parked<Tile>& parked) const {
-    values.ForEach([&]<typename T>(const T* a, const T* b, T* column) {
-      const Cut<int64_t> begin = parked.tile->begin;
-      WarpStore(column + parked.offset, parked.count, [&](int k) {
-        const int origin = origins[k];
-        return *(origin >= 0 ? a + begin.a + origin : b + begin.b + ~origin);
-      });
-    });
-  }
-
   __device__ static void NoteOrigins(const Kept& kept, Origin* origin) {
     const auto& steps = kept.steps;
     for (uint32_t rest = kept.mask; rest != 0; rest &= rest - 1) {
@@ -149,7 +156,7 @@ __global__ void __launch_bounds__(Shape::kWarps* kWarpSize)
 template <typename Shape, typename Key, typename Less>
 __global__ void __launch_bounds__(Shape::kWarps* kWarpSize)
     SmallSetKernel(const __grid_constant__ SetInputs<Key, Less> inputs, SetPolicy policy, Key* out,
-                   int64_t* total, bool bulk) {
+                   int64_t capacity, int64_t* total, bool bulk) {
   using Block = SingleTile<Shape, Key, Less>;
   auto& storage = SharedStorage<typename Block::Storage>();
   const auto span = MergeSpan::Between(inputs, {0, 0}, {inputs.a_length, inputs.b_length});
@@ -158,24 +165,43 @@ __global__ void __launch_bounds__(Shape::kWarps* kWarpSize)
   const PrefixSum<int> in_warp = WarpPrefixSum(__popc(kept));
   const PrefixSum<int> in_block = Block::Counts::Sum(storage.counts, in_warp.total);
   if (threadIdx.x == 0) *total = in_block.total;
-  if (out != nullptr) steps.Write(kept, out + in_block.before + in_warp.before);
+  if (out != nullptr && in_block.total <= capacity)
+    steps.Write(kept, out + in_block.before + in_warp.before);
 }
 
-// Looks up each key of A in a much longer B. Sets marks[i] to whether A's i-th is paired, or to
-// the opposite, and partners[i], if wanted, to the index that its partner would have.
+// A chooser for CompactRows() that looks up each key of a short side in a much longer one.
 template <typename Key, typename Less>
-__global__ void FindPartnersKernel(SetInputs<Key, Less> inputs, bool mark_paired, bool* marks,
-                                   int64_t* partners) {
-  const int64_t index = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (index >= inputs.a_length) return;
-  const Key key = inputs.a[index];
-  const int64_t repeats = index - RunStart(inputs.a, index, key, inputs.less);
-  const int64_t partner = repeats + FirstWhere(int64_t{0}, inputs.b_length, [&](int64_t at) {
-                            return !inputs.less(inputs.b[at], key);
-                          });
-  const bool paired = partner < inputs.b_length && !inputs.less(key, inputs.b[partner]);
-  marks[index] = paired == mark_paired;
-  if (partners != nullptr) partners[index] = partner;
-}
+struct PartnerLookup {
+  // With the short side as `a`.
+  SetInputs<Key, Less> sides;
+  // About how far apart neighbouring keys land in the long side.
+  int64_t spacing;
+  bool keep_paired;
+  // Whether a kept row emits its partner rather than itself.
+  bool emit_partner;
+
+  __device__ int64_t operator()(int64_t row) const {
+    const Key key = sides.a[row];
+    const auto reached = [&](int64_t at) { return !sides.less(sides.b[at], key); };
+    const int64_t repeats = row - RunStart(sides.a, row, key, sides.less);
+
+    // While neighbours share their probes, more of them cost no traffic and save round trips.
+    constexpr int kWays = 8;
+    int64_t low = 0;
+    int64_t high = sides.b_length;
+    while (high - low > kWays * spacing) {
+      const int64_t stride = (high - low) / kWays;
+      int passed = 0;
+#pragma unroll
+      for (int way = 1; way < kWays; ++way) passed += reached(low + way * stride) ? 0 : 1;
+      if (passed + 1 < kWays) high = low + (passed + 1) * stride;
+      low += passed * stride;
+    }
+
+    const int64_t partner = FirstWhere(low, high, reached) + repeats;
+    const bool paired = partner < sides.b_length && !sides.less(key, sides.b[partner]);
+    return paired != keep_paired ? kDropRow : emit_partner ? partner : row;
+  }
+};
 
 }  // namespace warpset::internal::gpu

@@ -20,57 +20,15 @@ inline constexpr bool kIsTotal<FlippedLess<Bits>> = true;
 
 namespace {
 
-// Value columns whose number and widths are known only at run time.
-struct AnyValues {
-  static constexpr int kCapacity = 8;
-
-  struct Column {
-    const void* a;
-    const void* b;
-    void* out;
-    int width;
-
-    template <typename T>
-    WARPSET_HOST_DEVICE TypedValues<T> As() const {
-      return {static_cast<const T*>(a), static_cast<const T*>(b), static_cast<T*>(out)};
-    }
-  };
-
-  Column columns[kCapacity];
-  int count;
-
-  WARPSET_HOST_DEVICE bool empty() const { return count == 0; }
-
-  template <typename Visit>
-  __device__ void ForEach(Visit visit) const {
-#pragma unroll 1
-    for (int index = 0; index < count; ++index) {
-      const Column& column = columns[index];
-      if (column.width == 8) column.As<uint64_t>().ForEach(visit);
-      if (column.width == 4) column.As<uint32_t>().ForEach(visit);
-      if (column.width == 2) column.As<uint16_t>().ForEach(visit);
-      if (column.width == 1) column.As<uint8_t>().ForEach(visit);
-    }
-  }
-
-  void Gather(Workspace& workspace, const Selection& selection, const int64_t* indirection) const {
-    for (const Column& column : std::span(columns, count)) {
-      GatherBytes(workspace, selection, column.width, column.a, column.out, indirection);
-    }
-  }
-};
-
 // As many of the operation's value columns as fit, from `first` on.
-AnyValues ValuesFrom(int first, const SetOperation& op, Inputs inputs, Outputs outputs) {
-  AnyValues values{};
-  values.count = outputs.empty() ? 0 : std::min(op.value_columns - first, AnyValues::kCapacity);
-  for (int index = 0; index < values.count; ++index) {
-    const int column = first + index;
-    values.columns[index] = {
-        .a = inputs[2 + column].data,
-        .b = PolicyOf(op.kind).emits_b() ? inputs[2 + op.value_columns + column].data : nullptr,
-        .out = outputs[1 + column].data,
-        .width = ByteWidth(inputs[2 + column].dtype)};
+AnyColumns ValuesFrom(int first, const SetOperation& op, Inputs inputs, Outputs outputs) {
+  AnyColumns values{};
+  const int last = outputs.empty() ? 0 : std::min(op.value_columns, first + AnyColumns::kCapacity);
+  for (int column = first; column < last; ++column) {
+    const ArrayView& a = inputs[2 + column];
+    values.Add(a.data,
+               PolicyOf(op.kind).emits_b() ? inputs[2 + op.value_columns + column].data : nullptr,
+               outputs[1 + column].data, ByteWidth(a.dtype));
   }
   return values;
 }
@@ -78,13 +36,13 @@ AnyValues ValuesFrom(int first, const SetOperation& op, Inputs inputs, Outputs o
 template <typename Key, typename Less>
 Length Combine(Workspace& workspace, const SetOperation& op, Inputs inputs, Outputs outputs,
                Less less) {
-  for (int first = 0;; first += AnyValues::kCapacity) {
+  for (int first = 0;; first += AnyColumns::kCapacity) {
     Length length =
         SetAlgorithm(workspace, op.kind, inputs[0].as<Key>(), inputs[0].length, inputs[1].as<Key>(),
                      inputs[1].length, less, outputs.empty() ? nullptr : outputs[0].as<Key>(),
                      ValuesFrom(first, op, inputs, outputs))
             .Run();
-    if (!length.ok() || outputs.empty() || first + AnyValues::kCapacity >= op.value_columns) {
+    if (!length.ok() || outputs.empty() || first + AnyColumns::kCapacity >= op.value_columns) {
       return length;
     }
   }

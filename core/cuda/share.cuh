@@ -8,11 +8,12 @@
 
 #include "warpset/base/arithmetic.h"
 #include "warpset/base/array_view.h"
-#include "warpset/cuda/workspace.h"
+#include "warpset/cuda/launch.cuh"
 
 namespace warpset::internal::gpu {
 
-inline constexpr int kShareThreads = 256;
+inline constexpr int kShareWarps = 8;
+inline constexpr int kShareThreads = kShareWarps * kWarpSize;
 
 // As VisitDType, but a bool is a uint8_t, and so shares its kernels.
 template <typename Visitor>
@@ -162,11 +163,10 @@ using ShareOf = ShareOfWidth<kWidest<Ts...>>;
 
 // Starts a block for each tile of `length` items, or nothing for none.
 template <typename TileShare, typename... Parameters, typename... Arguments>
-void LaunchTiles(const Workspace& workspace, int64_t length, void (*kernel)(Parameters...),
+void LaunchTiles(Workspace& workspace, int64_t length, void (*kernel)(Parameters...),
                  const Arguments&... arguments) {
   if (length == 0) return;
-  const auto blocks = static_cast<unsigned>(CeilDiv(length, TileShare::kTile));
-  kernel<<<blocks, kShareThreads, 0, workspace.stream()>>>(arguments...);
+  LaunchGrid(workspace, {CeilDiv(length, TileShare::kTile), kShareWarps}, kernel, arguments...);
 }
 
 // For kernels that boil an array down: a contiguous stretch of whole tiles for each of a bounded

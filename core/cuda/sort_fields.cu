@@ -165,8 +165,8 @@ absl::StatusOr<SortField> MeasureKey(Workspace& workspace, const ArrayView& keys
   const auto launch = [&](uint64_t* minima) {
     const Stretches stretches(keys.length);
     VisitNumber(keys.dtype, [&]<typename T>(std::type_identity<T>) {
-      MeasureKeyKernel<<<stretches.blocks(), kShareThreads, 0, workspace.stream()>>>(
-          keys.as<T>(), stretches, minima);
+      LaunchGrid(workspace, {stretches.blocks(), kShareWarps}, MeasureKeyKernel<T>, keys.as<T>(),
+                 stretches, minima);
     });
   };
   WARPSET_ASSIGN_OR_RETURN(const auto minima, FindMinima<kKeyMeasures>(workspace, launch));

@@ -51,8 +51,10 @@ class TileLoader {
 #if __CUDA_ARCH__ >= 900
     bulk_ = bulk;
     if (bulk && threadIdx.x == 0) {
-      asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(arrival_), "n"(kWarpSize)
-                   : "memory");
+      asm volatile(
+          "mbarrier.init.shared::cta.b64 [%0], %1; fence.proxy.async.shared::cta;" ::"r"(arrival_),
+          "n"(kWarpSize)
+          : "memory");
     }
 #else
     static_cast<void>(bulk);
@@ -116,10 +118,12 @@ class TileLoader {
 #if __CUDA_ARCH__ >= 900
     if (bulk_) {
       if (threadIdx.x != 0) return;
+      // Nothing is read twice, so the cache is better spent on what is being written.
       asm volatile(
+          "{ .reg .b64 once; createpolicy.fractional.L2::evict_first.b64 once;"
           "mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%3], %2;"
-          "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, "
-          "[%3];" ::"r"(target),
+          "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+          " [%0], [%1], %2, [%3], once; }" ::"r"(target),
           "l"(source), "r"(bytes), "r"(arrival_)
           : "memory");
       return;

@@ -11,52 +11,10 @@
 
 #include <algorithm>
 
+#include "warpset/cuda/tile_ledger.cuh"
 #include "warpset/cuda/tile_loader.cuh"
 
 namespace warpset::internal::gpu {
-
-// What the blocks of one pass share. Its Words() must be zero at the start.
-struct TileLedger {
-  static constexpr int64_t Words(int64_t tiles) { return tiles + 1; }
-
-  // Each tile's count plus one, once known; then the number of tiles claimed.
-  uint32_t* words;
-  int tiles;
-
-  __device__ bool Has(int tile) const { return tile < tiles; }
-
-  // Called by a warp. The tile may be past the last.
-  __device__ int Claim() const {
-    const uint32_t tile = LaneIndex() == 0 ? atomicAdd(words + tiles, 1) : 0;
-    return static_cast<int>(WarpShuffle(tile, 0));
-  }
-
-  __device__ void Publish(int tile, int count) const {
-    static_cast<volatile uint32_t*>(words)[tile] = count + 1;
-  }
-
-  // Called by a warp. Waits for the counts of the tiles in [first, last).
-  __device__ int64_t Sum(int first, int last) const {
-    constexpr int kBatch = 16;
-    int64_t total = 0;
-    while (first < last) {
-      const volatile uint32_t* const mine = words + first + LaneIndex();
-      const int remaining = last - first - LaneIndex();
-      uint32_t least = 1;
-      uint32_t sum = 0;
-#pragma unroll
-      for (int row = 0; row < kBatch; ++row) {
-        const uint32_t word = row * kWarpSize < remaining ? mine[row * kWarpSize] : 1;
-        least = min(least, word);
-        sum += word - 1;
-      }
-      if (WarpBallot(least == 0) != 0) continue;
-      total += WarpSum(static_cast<int>(sum));
-      first += kBatch * kWarpSize;
-    }
-    return total;
-  }
-};
 
 template <typename Shape>
 using WorkerBarrier = NamedBarrier<1, Shape::kWarps>;
@@ -77,6 +35,7 @@ struct Parked {
 //
 //   Describe(index) -> Tile               where the tile's input is
 //   Load(storage, tile, loader)           starts to copy it
+//   Anticipate(tile, count)               hears that what it parked will be written soon
 //   Select(storage, tile) -> Kept         the warp's output, `count` elements, in registers
 //   Exchange(storage, parked, kept)       writes out what the warp parked, and parks what it has
 //                                         kept. Either may be empty.
@@ -122,15 +81,12 @@ class TilePipeline {
     hand_over(0, claim());
     hand_over(1, claim());
 
-    int summed = 0;
-    int64_t offset = 0;
     for (int number = 0;; ++number) {
       const bool last = !ledger.Has(storage.turn(number).index);
       const Turn ahead = last ? Turn{} : claim();
       if (number > 0) {
         Turn& parked = storage.turn(number - 1);
-        offset += ledger.Sum(summed, parked.index);
-        summed = parked.index;
+        const int64_t offset = ledger.SumBefore(parked.index);
         if (LaneIndex() == 0) parked.offset = offset;
       }
       hand_over(number + 2, ahead);
@@ -147,35 +103,35 @@ class TilePipeline {
     load(storage.turn(0));
     Handover::Sync();
 
+    int number = 0;
     int parked_before = 0;
     int parked_count = 0;
-    for (int number = 0;; ++number) {
-      const Turn& turn = storage.turn(number);
-      const bool last = !ledger.Has(turn.index);
-      typename Job::Kept kept{};
-      PrefixSum<int> place{};
-      if (!last) {
-        loader.Wait();
-        kept = job.Select(storage.job, turn.tile);
-        place = Counts::Sum(storage.counts, kept.count);
-        if (threadIdx.x == kLastWorker) ledger.Publish(turn.index, place.total);
-        load(storage.turn(number + 1));
-      }
+    const auto exchange = [&](const typename Job::Kept& kept) {
       Handover::Sync();
-
       Parked<typename Job::Tile> parked{};
       if (number > 0) {
         const Turn& previous = storage.turn(number - 1);
         parked = {&previous.tile, previous.offset + parked_before, parked_count};
-        if (previous.index == ledger.tiles - 1 && threadIdx.x == kLastWorker) {
+        if (ledger.IsLast(previous.index) && threadIdx.x == kLastWorker) {
           job.Finish(parked.offset + parked.count);
         }
       }
       job.Exchange(storage.job, parked, kept);
-      if (last) return;
+    };
+
+    for (; ledger.Has(storage.turn(number).index); ++number) {
+      const Turn& turn = storage.turn(number);
+      loader.Wait();
+      if (number > 0) job.Anticipate(storage.turn(number - 1).tile, parked_count);
+      const typename Job::Kept kept = job.Select(storage.job, turn.tile);
+      const PrefixSum<int> place = Counts::Sum(storage.counts, kept.count);
+      if (threadIdx.x == kLastWorker) ledger.Publish(turn.index, place.total);
+      load(storage.turn(number + 1));
+      exchange(kept);
       parked_before = place.before;
       parked_count = kept.count;
     }
+    exchange({});
   }
 };
 
@@ -184,6 +140,7 @@ __global__ void __launch_bounds__((Job::Shape::kWarps + 1) * kWarpSize, Job::Sha
     TilePipelineKernel(const __grid_constant__ Job job, TileLedger ledger, bool bulk) {
   using Pipeline = TilePipeline<Job>;
   auto& storage = SharedStorage<typename Pipeline::Storage>();
+  ledger.ZeroStaleWords();
   // The shuffle tells the compiler that whole warps take each branch.
   if (WarpShuffle(WarpIndex(), 0) == Job::Shape::kWarps) {
     Pipeline::Scout(storage, job, ledger);
@@ -197,8 +154,10 @@ template <typename Job>
 void LaunchTilePipeline(Workspace& workspace, const Job& job, TileLedger ledger,
                         size_t unused_bytes = 0) {
   using Shape = typename Job::Shape;
+  static_assert(sizeof(typename TilePipeline<Job>::Storage) <= 99 << 10,
+                "the most on sm_89 and sm_120");
   LaunchGrid(workspace,
-             {.blocks = std::min(ledger.tiles, workspace.multiprocessors() * Shape::kBlocks),
+             {.blocks = std::min(ledger.tiles(), workspace.multiprocessors() * Shape::kBlocks),
               .warps = Shape::kWarps + 1,
               .shared_bytes = sizeof(typename TilePipeline<Job>::Storage) - unused_bytes},
              TilePipelineKernel<Job>, job, ledger, workspace.bulk_copies());

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <type_traits>
 
 #include "warpset/cuda/warp.cuh"
 
@@ -25,11 +26,12 @@ struct MergeShape {
 };
 
 template <typename Key>
-using SetShape = MergeShape<8,
-                            sizeof(Key) == 4   ? 29
-                            : sizeof(Key) <= 8 ? 15
-                                               : 3,
-                            3>;
+using SetShape = std::conditional_t<sizeof(Key) == 4, MergeShape<8, 29, 3>,
+                                    MergeShape<7,
+                                               sizeof(Key) == 8  ? 25
+                                               : sizeof(Key) < 8 ? 15
+                                                                 : 5,
+                                               2>>;
 
 // For inputs that one block takes whole.
 template <typename Key>
@@ -50,10 +52,14 @@ struct RowShape {
 };
 
 template <typename Key>
-using RunHeadShape = RowShape<8,
-                              sizeof(Key) == 4   ? 32
-                              : sizeof(Key) <= 8 ? 16
-                                                 : 4,
-                              3>;
+using RunHeadShape = std::conditional_t<sizeof(Key) == 4, RowShape<7, 32, 3>,
+                                        RowShape<12, sizeof(Key) <= 8 ? 16 : 4, 2>>;
+
+// A lookup is a long chain of loads, so a thread takes only one.
+using LookupShape = RowShape<8, 1, 8>;
+
+// Up to this many rows, a filter's launches cost more than waiting for offsets does.
+inline constexpr int64_t kMostRowsInOneLaunch = int64_t{1} << 22;
+using ShortFilterShape = RowShape<8, 8, 4>;
 
 }  // namespace warpset::internal::gpu

@@ -7,6 +7,10 @@
 
 #include "warpset/base/arithmetic.h"
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#error "warpset's kernels need sm_80 or later: set CMAKE_CUDA_ARCHITECTURES, or nvcc's -arch"
+#endif
+
 namespace warpset::internal::gpu {
 
 inline constexpr int kWarpSize = 32;
@@ -80,7 +84,8 @@ __device__ void WarpStore(T* out, int count, Fetch fetch) {
   for (int first = -skew; first < count; first += kBatch * kWarpSize) {
     const int mine = first + LaneIndex();
     T* const target = out + mine;
-    T batch[kBatch];
+    // Uninitialised, a register that is only set conditionally counts as live all through a kernel.
+    T batch[kBatch] = {};
 #pragma unroll
     for (int row = 0; row < kBatch; ++row) {
       if (inside(mine + row * kWarpSize)) batch[row] = fetch(mine + row * kWarpSize);

@@ -1,5 +1,8 @@
 #include "warpset/cuda/workspace.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 
 namespace warpset::internal {
@@ -32,15 +35,51 @@ absl::StatusOr<std::unique_ptr<Workspace>> Workspace::Create(cudaStream_t stream
   WARPSET_RETURN_IF_CUDA_ERROR(
       cudaHostAlloc(&mailbox, kMailboxWords * sizeof(int64_t), cudaHostAllocMapped));
   workspace->mailbox_ = static_cast<int64_t*>(mailbox);
+
+  void* memory = nullptr;
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaMalloc(&memory, 2 * sizeof(uint32_t) * kZeroedWords));
+  auto* const words = static_cast<uint32_t*>(memory);
+  workspace->zeroed_ = {words, words + kZeroedWords};
+  WARPSET_RETURN_IF_CUDA_ERROR(workspace->ClearZeroedWords());
   return workspace;
 }
 
-Workspace::~Workspace() { static_cast<void>(cudaFreeHost(mailbox_)); }
+Workspace::~Workspace() {
+  static_cast<void>(cudaFreeHost(mailbox_));
+  static_cast<void>(cudaFree(std::min(zeroed_.fresh, zeroed_.stale)));
+}
 
-absl::Status Workspace::Finish() const {
-  const cudaError_t launch = cudaGetLastError();
-  const cudaError_t run = cudaStreamSynchronize(stream_);
-  return CudaStatus(launch != cudaSuccess ? launch : run);
+Workspace::ZeroedWords Workspace::TakeZeroedWords() {
+  return std::exchange(zeroed_, {zeroed_.stale, zeroed_.fresh});
+}
+
+cudaError_t Workspace::ClearZeroedWords() {
+  return cudaMemsetAsync(zeroed_.fresh, 0, sizeof(uint32_t) * kZeroedWords, stream_);
+}
+
+void Workspace::Launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes,
+                       void** arguments) {
+  constexpr size_t kSharedBytesWithoutAsking = size_t{48} << 10;
+  if (launch_error_ == cudaSuccess && shared_bytes > kSharedBytesWithoutAsking) {
+    // Always the card's limit, since other threads launch the same kernel with other sizes.
+    launch_error_ = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                         max_shared_bytes_);
+  }
+  if (launch_error_ != cudaSuccess) return;
+  launch_error_ = cudaLaunchKernel(kernel, static_cast<unsigned>(blocks), threads, arguments,
+                                   shared_bytes, stream_);
+}
+
+absl::Status Workspace::TakeLaunchError() {
+  // The kernel that didn't run may have been the one to zero them.
+  if (launch_error_ != cudaSuccess) static_cast<void>(ClearZeroedWords());
+  return CudaStatus(std::exchange(launch_error_, cudaSuccess));
+}
+
+absl::Status Workspace::Finish() {
+  absl::Status status = TakeLaunchError();
+  status.Update(CudaStatus(cudaStreamSynchronize(stream_)));
+  return status;
 }
 
 }  // namespace warpset::internal

@@ -20,6 +20,7 @@ absl::Status CudaStatus(cudaError_t error);
 class Workspace {
  public:
   static constexpr int kMailboxWords = 8;
+  static constexpr int kZeroedWords = 4096;
 
   // `scratch` must be ordered on `stream`, and both must outlive the workspace.
   static absl::StatusOr<std::unique_ptr<Workspace>> Create(cudaStream_t stream, Allocator& scratch,
@@ -30,8 +31,6 @@ class Workspace {
 
   cudaStream_t stream() const { return stream_; }
   int multiprocessors() const { return multiprocessors_; }
-  // The most shared memory that a block can ask for.
-  int max_shared_bytes() const { return max_shared_bytes_; }
   // Whether kernels may use Hopper's copy engine.
   bool bulk_copies() const { return bulk_copies_; }
 
@@ -45,15 +44,33 @@ class Workspace {
   // That saves a copy for each count.
   int64_t* mailbox() const { return mailbox_; }
 
-  // Reports a failed launch, or else waits for the stream.
-  absl::Status Finish() const;
+  // Two areas of kZeroedWords take turns, which saves a small pass the launch that would clear
+  // its counters. The next kernel may use `fresh`, and must zero `stale`.
+  struct ZeroedWords {
+    uint32_t* fresh;
+    uint32_t* stale;
+  };
+  ZeroedWords TakeZeroedWords();
+
+  // Queues a kernel, unless a launch has failed: it would read what that one never wrote.
+  void Launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes,
+              void** arguments);
+  // The first failed launch since the last call, after which launches work again.
+  absl::Status TakeLaunchError();
+
+  // Waits for the stream, and reports a failed launch or kernel.
+  absl::Status Finish();
 
  private:
   Workspace(cudaStream_t stream, Allocator& scratch) : stream_(stream), scratch_(scratch) {}
 
+  cudaError_t ClearZeroedWords();
+
   cudaStream_t stream_;
   Allocator& scratch_;
   int64_t* mailbox_ = nullptr;
+  ZeroedWords zeroed_{};
+  cudaError_t launch_error_ = cudaSuccess;
   int multiprocessors_ = 0;
   int max_shared_bytes_ = 0;
   bool bulk_copies_ = false;

@@ -18,9 +18,8 @@ bool RowsAreSorted(const Sort& op, InputTypes inputs) {
 absl::InlinedVector<OrderNeed, 2> OrderNeeds(const Op& op) {
   constexpr auto kSort = OrderNeed::Otherwise::kSort;
   if (const auto* set = std::get_if<SetOperation>(&op)) {
-    const bool pairs = set->kind != SetKind::kMerge;
-    return {{.input = 0, .descending = set->descending, .gains_from_distinct = pairs},
-            {.input = 1, .descending = set->descending, .gains_from_distinct = pairs}};
+    return {{.input = 0, .descending = set->descending},
+            {.input = 1, .descending = set->descending}};
   }
   if (const auto* unique = std::get_if<Unique>(&op)) {
     return {{.input = 0, .otherwise = kSort, .gains_from_distinct = !unique->with_counts}};

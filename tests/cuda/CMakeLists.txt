@@ -1,0 +1,1 @@
+warpset_test(cuda core warpset_test_support)

@@ -43,13 +43,12 @@ TEST_P(OrderingTest, EachSourceIsCheckedOnceEverAndNoResultAtAll) {
 
 TEST_P(OrderingTest, DistinctnessIsLearntForAStoredArrayButNotForATemporary) {
   const Value sorted = Step(Sort{}, {Ints({3, 1, 2})});
-  Only(Step(SetOperation{}, {sorted, sorted}), Use::kReturn);
-  EXPECT_EQ(spy_->TakeLog(), (Log{"check", "sort", "set_difference"}));
+  Only(Step(Unique{}, {sorted}), Use::kReturn);
+  EXPECT_EQ(spy_->TakeLog(), (Log{"check", "sort", "unique"}));
 
   sources_.push_back(Only(sorted, Use::kStore).array);
-  Only(Step(SetOperation{}, {Value::Source(1), Value::Source(1)}), Use::kReturn);
-  EXPECT_EQ(spy_->TakeLog(), (Log{"sort", "check", "set_difference"}));
-  EXPECT_TRUE(spy_->last_inputs()[0].order.distinct);
+  Only(Step(Unique{}, {Value::Source(1)}), Use::kReturn);
+  EXPECT_EQ(spy_->TakeLog(), (Log{"sort", "check"}));
 }
 
 TEST_P(OrderingTest, UniqueAndIsInSortOnlyWhatIsUnsorted) {

@@ -1,0 +1,68 @@
+// Columns that follow the rows that a kernel keeps. Each kind has empty(), and ForEach(visit),
+// which calls visit(a, b, out) with a column's typed pointers. Only a merge has a `b`.
+#pragma once
+
+#include <cstdint>
+
+#include "warpset/base/host_device.h"
+
+namespace warpset::internal::gpu {
+
+struct NoColumns {
+  WARPSET_HOST_DEVICE bool empty() const { return true; }
+  template <typename Visit>
+  __device__ void ForEach(Visit) const {}
+};
+
+// Empty if `out` is null.
+template <typename T>
+struct OneColumn {
+  const T* a;
+  const T* b;
+  T* out;
+
+  WARPSET_HOST_DEVICE bool empty() const { return out == nullptr; }
+  template <typename Visit>
+  __device__ void ForEach(Visit visit) const {
+    if (!empty()) visit(a, b, out);
+  }
+};
+
+// Their number and widths are known only at run time.
+struct AnyColumns {
+  static constexpr int kCapacity = 8;
+
+  struct Column {
+    const void* a;
+    const void* b;
+    void* out;
+    int width;
+
+    template <typename T, typename Visit>
+    __device__ void VisitAs(Visit visit) const {
+      if (width != sizeof(T)) return;
+      visit(static_cast<const T*>(a), static_cast<const T*>(b), static_cast<T*>(out));
+    }
+  };
+
+  Column columns[kCapacity];
+  int count;
+
+  void Add(const void* a, const void* b, void* out, int width) {
+    columns[count++] = {a, b, out, width};
+  }
+
+  WARPSET_HOST_DEVICE bool empty() const { return count == 0; }
+  template <typename Visit>
+  __device__ void ForEach(Visit visit) const {
+#pragma unroll 1
+    for (int index = 0; index < count; ++index) {
+      columns[index].VisitAs<uint64_t>(visit);
+      columns[index].VisitAs<uint32_t>(visit);
+      columns[index].VisitAs<uint16_t>(visit);
+      columns[index].VisitAs<uint8_t>(visit);
+    }
+  }
+};
+
+}  // namespace warpset::internal::gpu

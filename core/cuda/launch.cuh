@@ -1,0 +1,31 @@
+#pragma once
+
+#include <type_traits>
+
+#include "warpset/cuda/warp.cuh"
+#include "warpset/cuda/workspace.h"
+
+namespace warpset::internal::gpu {
+
+struct Grid {
+  int64_t blocks;
+  int warps;
+  size_t shared_bytes = 0;
+};
+
+// Queues a kernel on the workspace's stream. Workspace::Finish() reports a failure.
+template <typename... Parameters>
+void LaunchGrid(Workspace& workspace, Grid grid, void (*kernel)(Parameters...),
+                std::type_identity_t<Parameters>... arguments) {
+  void* addresses[] = {static_cast<void*>(&arguments)...};
+  workspace.Launch(reinterpret_cast<const void*>(kernel), grid.blocks, grid.warps * kWarpSize,
+                   grid.shared_bytes, addresses);
+}
+
+// Waits for the stream, and gives the total that a kernel posted to the mailbox.
+inline absl::StatusOr<int64_t> AwaitTotal(Workspace& workspace) {
+  WARPSET_RETURN_IF_ERROR(workspace.Finish());
+  return *workspace.mailbox();
+}
+
+}  // namespace warpset::internal::gpu

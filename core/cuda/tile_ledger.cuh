@@ -1,0 +1,103 @@
+#pragma once
+
+#include "warpset/cuda/launch.cuh"
+
+namespace warpset::internal::gpu {
+
+// What the blocks of one pass share: the counts of the tiles, and of groups of them, so that a
+// sum over hundreds of tiles reads a handful of words. Its Words() must be zero at the start.
+class TileLedger {
+ public:
+  WARPSET_HOST_DEVICE static constexpr int64_t Words(int64_t tiles) {
+    return (CeilDiv(tiles, kGroupTiles) + 1) * kLineWords;
+  }
+
+  TileLedger(uint32_t* words, int tiles, uint32_t* stale = nullptr)
+      : words_(words), stale_(stale), tiles_(tiles) {}
+
+  // Called by every thread of the kernel. See Workspace::TakeZeroedWords().
+  __device__ void ZeroStaleWords() const {
+    if (stale_ == nullptr) return;
+    for (unsigned word = blockIdx.x * blockDim.x + threadIdx.x; word < Workspace::kZeroedWords;
+         word += gridDim.x * blockDim.x) {
+      stale_[word] = 0;
+    }
+  }
+
+  int tiles() const { return tiles_; }
+  __device__ bool Has(int tile) const { return tile < tiles_; }
+  __device__ bool IsLast(int tile) const { return tile == tiles_ - 1; }
+
+  // Called by a warp. The tile may be past the last.
+  __device__ int Claim() const {
+    const uint32_t tile = LaneIndex() == 0 ? atomicAdd(words_, 1) : 0;
+    return static_cast<int>(WarpShuffle(tile, 0));
+  }
+
+  __device__ void Publish(int tile, int count) const {
+    uint32_t* const line = Line(tile / kGroupTiles);
+    atomicAdd(line + tile % kGroupTiles, kOneTile + count);
+    atomicAdd(line + kGroupTiles, kOneTile + count);
+  }
+
+  // Called by a warp, for rising tiles. Waits for the counts of all tiles before this one.
+  __device__ int64_t SumBefore(int tile) {
+    const int lane = LaneIndex();
+    const int group = tile / kGroupTiles;
+    const uint32_t* const neighbour = lane < tile % kGroupTiles ? Line(group) + lane : nullptr;
+    uint32_t seen = Peek(neighbour);
+    while (groups_summed_ < group) {
+      const uint32_t* const whole =
+          groups_summed_ + lane < group ? Line(groups_summed_ + lane) + kGroupTiles : nullptr;
+      groups_total_ += AwaitSum(whole, Peek(whole), kGroupTiles);
+      groups_summed_ = min(groups_summed_ + kWarpSize, group);
+    }
+    return groups_total_ + AwaitSum(neighbour, seen, 1);
+  }
+
+ private:
+  // After the line of the claim counter, each group has one: its tiles' words, then its own.
+  static constexpr int kLineWords = kWarpSize;
+  static constexpr int kGroupTiles = kLineWords - 1;
+  // A word holds a count, and above it the number of tiles that it covers so far.
+  static constexpr uint32_t kOneTile = 1U << 24;
+
+  __device__ uint32_t* Line(int group) const { return words_ + (group + 1) * kLineWords; }
+
+  __device__ static uint32_t Peek(const uint32_t* word) {
+    uint32_t value = 0;
+    if (word != nullptr)
+      asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(word));
+    return value;
+  }
+
+  // Only the words that are still short are read again.
+  __device__ static int AwaitSum(const uint32_t* word, uint32_t seen, uint32_t tiles) {
+    while (word != nullptr && seen < tiles * kOneTile) seen = Peek(word);
+    return WarpSum(static_cast<int>(seen % kOneTile));
+  }
+
+  uint32_t* words_;
+  uint32_t* stale_;
+  int tiles_;
+  int groups_summed_ = 0;
+  int64_t groups_total_ = 0;
+};
+
+// Calls launch(ledger), with a zeroed ledger, to queue the one kernel that uses it.
+template <typename Launch>
+absl::Status WithLedger(Workspace& workspace, int64_t tiles, Launch launch) {
+  const int64_t words = TileLedger::Words(tiles);
+  if (words <= Workspace::kZeroedWords) {
+    const auto [fresh, stale] = workspace.TakeZeroedWords();
+    launch(TileLedger(fresh, static_cast<int>(tiles), stale));
+    return absl::OkStatus();
+  }
+  WARPSET_ASSIGN_OR_RETURN(const auto scratch, workspace.Scratch<uint32_t>(words));
+  WARPSET_RETURN_IF_CUDA_ERROR(
+      cudaMemsetAsync(scratch.data(), 0, scratch.bytes(), workspace.stream()));
+  launch(TileLedger(scratch.data(), static_cast<int>(tiles)));
+  return absl::OkStatus();
+}
+
+}  // namespace warpset::internal::gpu
