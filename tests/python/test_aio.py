@@ -36,3 +36,15 @@ def test_the_twin_takes_the_same_arguments():
     ]
     for blocking, twin in pairs:
         assert inspect.signature(blocking).parameters == inspect.signature(twin).parameters
+
+
+@pytest.mark.usefixtures("c")
+def test_put_takes_a_dtype_until_the_client_is_closed(server):
+    async def job():
+        async with ws.aio.connect(server.address) as c:
+            (ids,) = await c.run(await c.put("ids", [1], dtype="uint8"))
+            assert_same(ids, [1], np.uint8)
+        with refused("closed", StatusCode.FAILED_PRECONDITION):
+            await c.put("ids", [2])
+
+    asyncio.run(job())

@@ -83,3 +83,29 @@ def test_errors_carry_the_request_and_survive_pickling(c):
     assert error.code == grpc.StatusCode.INVALID_ARGUMENT
     assert error.request_id in str(error)
     assert "s2" in error.message
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "mean", "any", "all", "cumsum"])
+def test_numpys_reductions_stay_lazy(c, name):
+    reduce, values = getattr(np, name), np.array([3, 1, 2])
+    for lazy in reduce(c.array(values)), reduce(c.array(values), axis=0):
+        assert isinstance(lazy, ws.Array)
+        assert_same(lazy, reduce(values))
+    with refused("no axis 1"):
+        reduce(c.array(values), axis=1)
+    with refused("no out="):
+        reduce(c.array(values), out=np.empty(3))
+
+
+def test_arange_with_a_stop_points_to_start(c):
+    with refused(r"arange\(8, start=2\)"):
+        c.arange(2, 10)
+    assert_same(c.arange(8, start=2), np.arange(2, 10))
+
+
+def test_a_closed_client_says_so(server):
+    closed = ws.connect(server.address)
+    closed.close()
+    for call in closed.info, closed.arange(900_000).numpy, lambda: "ids" in closed:
+        with refused("closed", grpc.StatusCode.FAILED_PRECONDITION):
+            call()

@@ -80,6 +80,52 @@ def test_a_dtype_can_be_given(c):
 
 
 @pytest.mark.parametrize(
+    ("values", "dtype", "cause"),
+    [
+        (pd.Series([1234567890123456789, None]).dropna(), "uint64", "too large to be exact"),
+        ([-(2.0**53)], "int64", "too large to be exact"),
+        (np.array([2**24], ">f4"), "int64", "float32 too large to be exact"),
+        ([1, 2.5], "int64", "fraction 2.5"),
+        (np.append(np.zeros(200_000), 0.5), "int64", "fraction 0.5"),
+        (np.array([np.nan]), "int64", "can't hold nan"),
+        (np.array([np.inf]), "int64", "can't hold inf"),
+        (np.array([-1]), "uint64", "-1 is out of range for uint64"),
+        ([np.int64(-1)], "uint64", "-1 is out of range for uint64"),
+        (np.array([0, 2**40]), "int32", "1099511627776 is out of range for int32"),
+        (np.array([BIG]), "int64", "out of range for int64"),
+        (np.array([256.0]), "uint8", "256 is out of range for uint8"),
+        ([1], "uint65", "not a dtype"),
+    ],
+)
+def test_a_given_dtype_never_changes_an_id(c, values, dtype, cause):
+    with refused(cause):
+        c.array(values, dtype)
+    with refused(cause):
+        c.put("ids", values, dtype=dtype)
+
+
+@pytest.mark.parametrize(
+    "values", [[], [1, BIG], [2.0], np.array([2.0**53 - 1]), np.array([0, 2**63 - 1]), [True]]
+)
+def test_a_given_dtype_takes_all_that_it_holds(c, values):
+    assert_same(c.put("ids", values, dtype="uint64"), [int(item) for item in values], np.uint64)
+
+
+def test_only_astype_wraps(c):
+    negative = c.put("negative", [-1], dtype="int8")
+    assert_same(negative.astype("uint64"), [2**64 - 1], np.uint64)
+    assert_same(c.put("wide", negative, dtype="int64"), [-1])
+    with refused("astype"):
+        c.put("ids", negative, dtype="uint64")
+
+
+def test_isin_takes_a_set(c):
+    ids = c.array([1, 3, BIG])
+    assert_same(ws.isin(ids, {1, BIG}), [True, False, True])
+    assert_same(ws.isin(ids, frozenset()), [False] * 3)
+
+
+@pytest.mark.parametrize(
     ("values", "cause"),
     [
         (pd.Series([BIG, None], dtype="UInt64"), "nulls"),

@@ -127,3 +127,25 @@ def test_a_server_that_is_gone_is_named(tmp_path):
         server.stop()
         with refused("can't reach.*/socket", StatusCode.UNAVAILABLE):
             c.info()
+
+
+def test_each_store_sets_the_ttl_afresh(c):
+    for forever in None, float("inf"):
+        ids = c.put("ids", [1], ttl=np.int64(500))
+        assert c.describe("ids").expire_time is not None
+        ws.union1d(ids, [2]).store("ids", ttl=forever)
+        assert c.describe("ids").expire_time is None
+
+
+@pytest.mark.parametrize("duration", ["1h", np.timedelta64(1, "h"), -1, float("nan"), 1e30])
+def test_a_bad_duration_is_named(c, server, duration):
+    with refused("ttl must be"):
+        c.put("ids", [1], ttl=duration)
+    with refused("timeout must be"):
+        ws.connect(server.address, timeout=duration)
+
+
+@pytest.mark.parametrize("timeout", [timedelta(days=36_500), np.int64(60), float("inf")])
+def test_timeouts_of_any_kind(server, timeout):
+    with ws.connect(server.address, timeout=timeout) as c:
+        assert c.arange(3).count() == 3

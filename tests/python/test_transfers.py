@@ -1,13 +1,16 @@
 """Chunks, stripes, and transfers that are cut short."""
 
 import asyncio
+import contextlib
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import numpy as np
 import pytest
 import warpset as ws
@@ -16,8 +19,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ENVIRONMENT, Proxy, Server, assert_same, refused, wait_until
 from warpset import _frames
-from warpset._transfer import CHUNK_BYTES, Span, share_out
-from warpset.v1.service_pb2 import Chunk, RunStreamResponse
+from warpset._lanes import Span
+from warpset._transfer import CHUNK_BYTES, share_out
+from warpset.v1.service_pb2 import Chunk, ReadRangeRequest, ReadRangeResponse, RunStreamResponse
 
 # Large enough to be striped, and not a whole number of chunks.
 LARGE = np.random.default_rng(0).integers(0, 2**64, 3_000_001, np.uint64)
@@ -78,6 +82,87 @@ def test_stripes_that_reach_another_server_go_over_the_first_connection():
             assert_same(~c.array(LARGE), ~LARGE)
         assert at_first == {"RunStream": 1, "WriteRange": 1, "ReadRange": 1}
         assert at_second == {"WriteRange": 2, "ReadRange": 2}
+
+
+@contextlib.contextmanager
+def unreachable():
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        yield bound.getsockname()[1]
+
+
+@contextlib.contextmanager
+def silent():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
+
+
+@contextlib.contextmanager
+def failing(write=None, read=None):
+    """A server that ends each WriteRange and ReadRange as exhausted, after `write` or `read`."""
+
+    def write_range(requests, context):
+        if write:
+            write(requests, context)
+        context.abort(StatusCode.RESOURCE_EXHAUSTED, "lane trouble")
+
+    def read_range(request, context):
+        if read:
+            yield read(ReadRangeRequest.FromString(request))
+        context.abort(StatusCode.RESOURCE_EXHAUSTED, "lane trouble")
+
+    methods = {
+        "WriteRange": grpc.stream_unary_rpc_method_handler(write_range),
+        "ReadRange": grpc.unary_stream_rpc_method_handler(read_range),
+    }
+    service = grpc.method_handlers_generic_handler("warpset.v1.ArrayService", methods)
+    with ThreadPoolExecutor(2) as threads:
+        peer = grpc.server(threads, [service])
+        port = peer.add_insecure_port("127.0.0.1:0")
+        peer.start()
+        try:
+            yield port
+        finally:
+            peer.stop(None).wait()
+
+
+@contextlib.contextmanager
+def diverted(server, port):
+    """A client whose second connection goes to `port`. gRPC tries to connect for 20 seconds."""
+    with ws.connect(server.address, timeout=15) as c:
+        c._connection._channels[1] = grpc.insecure_channel(f"127.0.0.1:{port}")
+        yield c
+
+
+@pytest.mark.parametrize("peer", [unreachable, silent, failing])
+def test_the_first_connection_stands_in_for_one_that_fails(server, peer):
+    with peer() as port, diverted(server, port) as c:
+        for _ in range(2):
+            assert_same(~c.array(LARGE), ~LARGE)
+
+
+def test_a_read_that_breaks_midway_is_fetched_again(server):
+    def read(request):
+        return ReadRangeResponse(
+            chunk=Chunk(offset=request.offset, data=bytes(8))
+        ).SerializeToString()
+
+    with failing(read=read) as port, diverted(server, port) as c:
+        assert_same(c.array(LARGE), LARGE)
+
+
+def test_a_write_that_breaks_midway_stores_nothing(c, server):
+    def write(requests, context):
+        context.send_initial_metadata(())
+        list(requests)
+
+    with (
+        failing(write=write) as port,
+        diverted(server, port) as broken,
+        refused("lane trouble", StatusCode.RESOURCE_EXHAUSTED),
+    ):
+        broken.put("broken", LARGE)
+    assert "broken" not in c
 
 
 def test_an_upload_that_needs_converting_is_never_held_twice(c):

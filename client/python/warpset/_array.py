@@ -30,6 +30,17 @@ def _operator(ufunc: np.ufunc, *, reflected: bool = False) -> Callable[[Array, O
     return method
 
 
+def _require_defaults(options: dict[str, object]) -> None:
+    """np.sum(x) and its kin call the array's method, and pass their own defaults along."""
+    for name, value in options.items():
+        if name == "axis":
+            if value not in (None, 0, -1):
+                raise invalid(f"arrays have one dimension, so there is no axis {value}")
+        elif name not in ("dtype", "out") or value is not None:
+            mend = "; use .astype first" if name == "dtype" else ""
+            raise invalid(f"a lazy array's reductions take no {name}={mend}")
+
+
 class Array:
     """A one-dimensional array that is computed on the server when it is asked for.
 
@@ -84,28 +95,36 @@ class Array:
     def astype(self, dtype: DTypeLike) -> Array:
         return derive("astype", partial(cast, dtype=supported(dtype)), self)
 
-    def sum(self) -> Array:
+    def sum(self, **numpy_defaults: object) -> Array:
+        _require_defaults(numpy_defaults)
         return self._reduce("sum")
 
-    def prod(self) -> Array:
+    def prod(self, **numpy_defaults: object) -> Array:
+        _require_defaults(numpy_defaults)
         return self._reduce("prod")
 
-    def min(self) -> Array:
+    def min(self, **numpy_defaults: object) -> Array:
+        _require_defaults(numpy_defaults)
         return self._reduce("min")
 
-    def max(self) -> Array:
+    def max(self, **numpy_defaults: object) -> Array:
+        _require_defaults(numpy_defaults)
         return self._reduce("max")
 
-    def mean(self) -> Array:
+    def mean(self, **numpy_defaults: object) -> Array:
+        _require_defaults(numpy_defaults)
         return self._reduce("mean")
 
-    def any(self) -> Array:
+    def any(self, **numpy_defaults: object) -> Array:
+        _require_defaults(numpy_defaults)
         return self.astype(bool)._reduce("sum") > 0
 
-    def all(self) -> Array:
+    def all(self, **numpy_defaults: object) -> Array:
+        _require_defaults(numpy_defaults)
         return ~(~self.astype(bool)).any()
 
-    def cumsum(self) -> Array:
+    def cumsum(self, **numpy_defaults: object) -> Array:
+        _require_defaults(numpy_defaults)
         return derive("cumsum", _rules.cumsum, self)
 
     def __getitem__(self, selector: Operand | slice) -> Array:

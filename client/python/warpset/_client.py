@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import builtins
+import math
+import numbers
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import grpc
@@ -14,13 +17,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from warpset import _records
-from warpset._array import Array, Operand, as_array, one_client
+from warpset._array import Array, Operand, as_array, derive, one_client
 from warpset._connection import Connection
 from warpset._dtypes import TO_PROTO, DType, Number, natural, scalar, supported
 from warpset._error import Error, invalid
 from warpset._graph import Resident, Step, Value
 from warpset._groups import is_columns, listed
 from warpset._ingest import host_array
+from warpset._promotion import cast
 from warpset._records import ArrayInfo, ServerInfo, Timings
 from warpset._runner import Runner
 from warpset._sets import unique
@@ -31,24 +35,51 @@ Duration: TypeAlias = float | timedelta
 # The version that a name must have, 0 for absent, or "any" to replace whatever is there.
 Condition: TypeAlias = int | Literal["any"]
 
+# The longest TTL that the server takes, and well within what gRPC can count.
+_LONGEST = timedelta(days=36_525)
+
 
 def connect(
     address: str | None = None,
     *,
-    timeout: float | None = None,
+    timeout: Duration | None = None,
     connections: int = 4,
     progress: bool = False,
 ) -> Client:
     """A client for the server at `address`, which connects when it is first used.
 
     The address is "host:port" or "unix:path"; by default $WARPSET_SERVER, or 127.0.0.1:50051.
-    `timeout` limits each request, in seconds. Large arrays are spread over `connections`
-    connections, and `progress` shows their transfer, with tqdm.
+    `timeout` limits each request. Large arrays are spread over `connections` connections,
+    and `progress` shows their transfer, with tqdm.
     """
     if connections < 1:
         raise invalid(f"connections must be at least 1, not {connections}")
     address = address or os.environ.get("WARPSET_SERVER") or "127.0.0.1:50051"
-    return Client(Connection(address, timeout, connections), progress)
+    return Client(Connection(address, _seconds(timeout, "timeout"), connections), progress)
+
+
+def _seconds(duration: object, name: str) -> float | None:
+    """None for no limit."""
+    if isinstance(duration, timedelta):
+        duration = duration.total_seconds()
+    if duration is None:
+        return None
+    # NumPy's timedelta64 passes for an integer, whatever its unit.
+    if not isinstance(duration, numbers.Real) or isinstance(duration, np.timedelta64):
+        raise invalid(f"{name} must be seconds or a datetime.timedelta, not {duration!r}")
+    seconds = float(duration)
+    if seconds == math.inf:
+        return None
+    if not 0 <= seconds <= _LONGEST.total_seconds():
+        raise invalid(f"{name} must be from 0 seconds to 100 years, or None, not {duration}")
+    return seconds
+
+
+def _widen(values: Value, dtype: DType) -> Value:
+    """A lazy array's elements can't be checked, so its dtype must vouch for them."""
+    if dtype.kind in "iu" and not np.can_cast(values.dtype, dtype):
+        raise invalid(f"{dtype} may not hold a lazy array of {values.dtype}; use .astype")
+    return cast(values, dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +94,8 @@ class Store:
 
     def _message(self, name: str) -> plan_pb2.Store:
         message = plan_pb2.Store(name=name, persist=self.persist)
-        if self.ttl is not None:
-            ttl = self.ttl if isinstance(self.ttl, timedelta) else timedelta(seconds=self.ttl)
-            message.ttl.FromTimedelta(ttl)
+        if (ttl := _seconds(self.ttl, "ttl")) is not None:
+            message.ttl.FromTimedelta(timedelta(seconds=ttl))
         if self.if_version == "any":
             message.unconditional = True
         elif self.if_version is not None:
@@ -95,9 +125,14 @@ class Client:
         self._asynchronous = False
 
     def array(self, values: Operand, dtype: DTypeLike | None = None) -> Array:
-        """Local data, which is not copied: it is read and sent by each run that uses it."""
+        """Local data, which is not copied: it is read and sent by each run that uses it.
+
+        An integer `dtype` must hold every element exactly; `astype` truncates and wraps.
+        """
         if dtype is None:
             array = as_array(values)
+        elif isinstance(values, Array):
+            array = derive("astype", partial(_widen, dtype=supported(dtype)), values)
         else:
             array = as_array(values, supported(dtype)).astype(dtype)
         return Array(array._node, one_client([array], self), array._label)
@@ -113,6 +148,11 @@ class Client:
         self, n: int, dtype: DTypeLike = np.int64, *, start: Number = 0, step: Number = 1
     ) -> Array:
         """The `n` numbers start + i * step, made on the server."""
+        if isinstance(dtype, numbers.Number):
+            raise invalid(
+                "arange takes a length and a dtype, not a start and a stop: for 2 to 9, "
+                "write arange(8, start=2)"
+            )
         return self._generate(
             "arange", n, dtype, start=scalar(start, "start"), step=scalar(step, "step")
         )
@@ -166,6 +206,7 @@ class Client:
         name: str,
         values: Operand,
         *,
+        dtype: DTypeLike | None = None,
         as_set: bool = False,
         ttl: Duration | None = None,
         persist: bool = False,
@@ -173,10 +214,12 @@ class Client:
     ) -> Array:
         """Stores local data or a lazy array under `name`, and returns `c[name]`.
 
-        `as_set` sorts it and drops duplicates first. `if_version` is the version that the name
-        must have, 0 for absent. An expression that reads `name` requires by default the
-        version that it read, which "any" waives.
+        `dtype` is as for `array`. `as_set` sorts it and drops duplicates first. `if_version` is
+        the version that the name must have, 0 for absent. An expression that reads `name`
+        requires by default the version that it read, which "any" waives.
         """
+        if dtype is not None:
+            values = self.array(values, dtype)
         array = unique(values) if as_set else values
         self.run(store={name: Store(array, ttl=ttl, persist=persist, if_version=if_version)})
         return self[name]

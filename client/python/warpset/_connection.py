@@ -63,6 +63,7 @@ class Connection:
     def __init__(self, address: str, timeout: float | None, lanes: int) -> None:
         self.address = address
         self.lanes = lanes
+        self._closed = False
         self._options: dict[str, Any] = {"timeout": timeout}
         # Channels to one address share a TCP connection unless each has its own pool.
         separate = [("grpc.use_local_subchannel_pool", 1)]
@@ -72,6 +73,7 @@ class Connection:
         }
 
     def call(self, method: str, request: Message, reply: type[Reply]) -> Reply:
+        self.require_open()
         stub, serialized = self._unary[method], request.SerializeToString()
         try:
             if scope := task_scope.get():
@@ -84,14 +86,14 @@ class Connection:
             raise self.error(failure) from None
 
     def run_stream(self, requests: Any) -> Any:
-        return self._channels[0].stream_stream(_SERVICE + "RunStream")(requests, **self._options)
+        return self._channel(0).stream_stream(_SERVICE + "RunStream")(requests, **self._options)
 
     def write_range(self, lane: int, requests: Any) -> Any:
-        stub: Any = self._channels[lane].stream_unary(_SERVICE + "WriteRange")
+        stub: Any = self._channel(lane).stream_unary(_SERVICE + "WriteRange")
         return stub.future(requests, **self._options)
 
     def read_range(self, lane: int, request: bytes) -> Any:
-        stub: Any = self._channels[lane].unary_stream(_SERVICE + "ReadRange")
+        stub: Any = self._channel(lane).unary_stream(_SERVICE + "ReadRange")
         return stub(request, **self._options)
 
     def error(self, failure: Any) -> Error:
@@ -102,11 +104,21 @@ class Connection:
             message = f"can't reach a warpset server at {self.address}: {message}"
         return Error(failure.code(), message, request_id)
 
+    def require_open(self) -> None:
+        if self._closed:
+            message = "this client is closed; make another with connect()"
+            raise Error(grpc.StatusCode.FAILED_PRECONDITION, message)
+
     def close(self) -> None:
         """gRPC's close waits for a write that a stalled peer may never take, and this doesn't."""
+        self._closed = True
         closers = [threading.Thread(target=each.close, daemon=True) for each in self._channels]
         for closer in closers:
             closer.start()
         deadline = time.monotonic() + _CLOSE_SECONDS
         for closer in closers:
             closer.join(max(0, deadline - time.monotonic()))
+
+    def _channel(self, lane: int) -> grpc.Channel:
+        self.require_open()
+        return self._channels[lane]

@@ -37,7 +37,10 @@ _MENDS = {
 
 def supported(dtype: DTypeLike) -> DType:
     """The server's dtype for `dtype`, whatever its byte order."""
-    given = np.dtype(dtype)
+    try:
+        given = np.dtype(dtype)
+    except TypeError:
+        raise invalid(f"{dtype!r} is not a dtype") from None
     found = _BY_LAYOUT.get((given.kind, given.itemsize))
     if found is None:
         mend = _MENDS.get(given.kind, "use bool, an integer type, float32 or float64")

@@ -12,9 +12,19 @@ from warpset._error import invalid
 # Python data, whose dtype is only a guess from the values.
 UNTYPED = (list, tuple, range, int, float)
 
+# Elements checked at a time, so that a large array is never held twice.
+_BLOCK = 1 << 16
+
 
 def host_array(values: Any, dtype: DType | None = None) -> HostArray:
-    """The result may be strided or big-endian. `dtype` replaces the guess for untyped data."""
+    """The result may be strided or big-endian. `dtype` replaces the guess for untyped data.
+
+    An integer `dtype` must hold every element exactly.
+    """
+    if dtype is not None and dtype.kind in "iu":
+        array = host_array(values)
+        _require_exact(array, dtype)
+        return array.astype(dtype) if isinstance(values, UNTYPED) else array
     if nulls := _count_nulls(values):
         raise invalid(f"the array has nulls ({nulls:,}); drop or fill them first")
     try:
@@ -34,6 +44,31 @@ def host_array(values: Any, dtype: DType | None = None) -> HostArray:
         array = _keep_integers(values if isinstance(values, Sequence) else [values], array)
     supported(array.dtype)
     return array
+
+
+def _require_exact(array: HostArray, dtype: DType) -> None:
+    if np.can_cast(array.dtype, dtype):
+        return
+    for start in range(0, len(array), _BLOCK):
+        block = array[start : start + _BLOCK]
+        if block.dtype.kind == "f":
+            _require_whole(block, dtype)
+        for extreme in int(block.min()), int(block.max()):
+            if not holds(dtype, extreme, extreme):
+                raise invalid(f"{extreme} is out of range for {dtype}; .astype would wrap it")
+
+
+def _require_whole(floats: HostArray, dtype: DType) -> None:
+    if len(odd := floats[~np.isfinite(floats)]):
+        raise invalid(f"{dtype} can't hold {odd[0]}; drop or fill such elements first")
+    if len(odd := floats[floats != np.trunc(floats)]):
+        raise invalid(f"{dtype} can't hold the fraction {odd[0]}; round first, or use .astype")
+    bits = np.finfo(floats.dtype).nmant + 1
+    if len(odd := floats[np.abs(floats) >= 2.0**bits]):
+        raise invalid(
+            f"{odd[0]} is a {floats.dtype.name} too large to be exact (2**{bits} or more), so "
+            f"it may have lost digits; read the data as {dtype} in the first place"
+        )
 
 
 def _count_nulls(values: Any) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from functools import partial
 from typing import Any, Literal, Protocol, TypeAlias, overload
 
@@ -104,8 +105,10 @@ def unique(x: Operand, return_counts: bool = False) -> Array | tuple[Array, Arra
     return elements, counts
 
 
-def isin(element: Operand, test_elements: Operand, *, invert: bool = False) -> Array:
+def isin(element: Operand, test_elements: Operand | Set[float], *, invert: bool = False) -> Array:
     """Whether each element occurs in `test_elements`. Neither need be sorted."""
+    if isinstance(test_elements, Set):
+        test_elements = list(test_elements)
     found = derive("isin", _isin, element, test_elements)
     return ~found if invert else found
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import itertools
 import queue
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import grpc
@@ -15,6 +17,7 @@ from warpset import _frames
 from warpset._connection import Connection, Scope, task_scope
 from warpset._dtypes import FROM_PROTO, TO_PROTO, HostArray, supported
 from warpset._error import Error
+from warpset._lanes import Lane, Lanes, Span
 from warpset._plan import Request, little_endian
 from warpset._progress import Progress
 from warpset.v1 import plan_pb2
@@ -33,8 +36,7 @@ STRIPE_BYTES = 16 << 20
 # A smaller chunk is copied sooner than another thread would wake.
 _HAND_OFF_BYTES = 256 << 10
 
-# A lane's range then goes on the plan's own call: another server answered, or that call has
-# ended, and its status says why.
+# A write that ends so has written nothing, or the plan's call has ended, and its status says why.
 _REFUSALS = (grpc.StatusCode.FAILED_PRECONDITION, grpc.StatusCode.NOT_FOUND)
 
 
@@ -43,14 +45,6 @@ class Reply(NamedTuple):
     # The elements of each returned output, by its index.
     arrays: dict[int, HostArray]
     timings: plan_pb2.Timings
-
-
-class Span(NamedTuple):
-    """Bytes of an input or a result: whole elements."""
-
-    array: int
-    start: int
-    stop: int
 
 
 def share_out(spans: Sequence[Span], lanes: int) -> list[list[Span]]:
@@ -133,8 +127,10 @@ class Transfer:
         self._send_chunks([span for span in spans if span not in large] + own)
         if striped:
             handles = self._expect("admitted").admitted.handles
-            for helper in _start_lanes(self._threads, self._write_range, handles, others):
-                self._send_chunks(helper.result())
+            lanes = Lanes(self._threads, self._scope, partial(self._write_range, handles), others)
+            self._drain_outbox()
+            for left in lanes.left_over():
+                self._send_chunks(left)
 
     def _download(self, reply: RunStreamResponse.Results) -> None:
         for index in self._request.fetched:
@@ -148,13 +144,25 @@ class Transfer:
             if handle.token
         ]
         own, *others = share_out(large, self._connection.lanes)
-        helpers = _start_lanes(self._threads, self._read_range, reply.handles, others)
+        lanes = Lanes(self._threads, self._scope, partial(self._read_range, reply.handles), others)
         self._fetch(own, unasked=total - sum(span.stop for span in large))
-        for helper in helpers:
-            self._fetch(helper.result())
+        for left in lanes.left_over():
+            self._fetch(left)
 
     def _send(self, **message: Any) -> None:
         self._outbox.put([RunStreamRequest(**message).SerializeToString()])
+
+    def _drain_outbox(self) -> None:
+        """Waits until gRPC has drawn all that is queued, or the call is over."""
+        drained = threading.Event()
+
+        def marker() -> Iterator[bytes]:
+            drained.set()
+            yield from ()
+
+        self._outbox.put(marker())
+        self._call.add_done_callback(lambda _: drained.set())
+        drained.wait()
 
     def _expect(self, kind: str) -> RunStreamResponse:
         response = RunStreamResponse.FromString(next(self._call, b""))
@@ -175,11 +183,29 @@ class Transfer:
             yield _frames.frame(field, _frames.Piece(span.array, offset, elements.data.cast("B")))
             self._progress.advance(span.array, offset, end - offset)
 
-    def _write_range(self, lane: int, handle: Handle, span: Span) -> None:
-        opening = WriteRangeRequest(handle=handle).SerializeToString()
-        chunks = self._chunks(WriteRangeRequest.CHUNK_FIELD_NUMBER, span)
-        call = self._connection.write_range(lane, itertools.chain([opening], chunks))
-        self._scope.add(call).result()
+    def _write_range(self, handles: Sequence[Handle], lane: Lane, span: Span) -> bool:
+        """Bytes can't be written twice, so none leave until the server has accepted the call."""
+        answered = threading.Event()
+        sent = False
+
+        def requests() -> Iterator[bytes]:
+            nonlocal sent
+            yield WriteRangeRequest(handle=handles[span.array]).SerializeToString()
+            answered.wait()
+            for chunk in self._chunks(WriteRangeRequest.CHUNK_FIELD_NUMBER, span):
+                yield chunk
+                sent = True  # gRPC comes back for more only while the call lives.
+
+        call = self._connection.write_range(lane.number, requests())
+        lane.await_headers(call)
+        answered.set()
+        try:
+            call.result()
+        except (grpc.RpcError, grpc.FutureCancelledError):
+            if sent and call.code() not in _REFUSALS:
+                raise
+            return False
+        return True
 
     def _fetch(self, spans: Sequence[Span], unasked: int = 0) -> None:
         for index, start, stop in spans:
@@ -187,12 +213,17 @@ class Transfer:
         due = unasked + sum(span.stop - span.start for span in spans)
         self._receive(self._call, RunStreamResponse.CHUNK_FIELD_NUMBER, due)
 
-    def _read_range(self, lane: int, handle: Handle, span: Span) -> None:
+    def _read_range(self, handles: Sequence[Handle], lane: Lane, span: Span) -> bool:
         length = span.stop - span.start
-        request = ReadRangeRequest(handle=handle, offset=span.start, length=length)
-        call = self._scope.add(self._connection.read_range(lane, request.SerializeToString()))
-        self._receive(call, ReadRangeResponse.CHUNK_FIELD_NUMBER, length, span.array)
-        next(call, None)
+        request = ReadRangeRequest(handle=handles[span.array], offset=span.start, length=length)
+        call = self._connection.read_range(lane.number, request.SerializeToString())
+        lane.await_headers(call)
+        try:
+            self._receive(call, ReadRangeResponse.CHUNK_FIELD_NUMBER, length, span.array)
+            next(call, None)
+        except grpc.RpcError:
+            return False
+        return True
 
     def _receive(self, call: Any, field: int, due: int, array: int | None = None) -> None:
         """Each chunk is copied, into pages touched for the first time, while the next arrives."""
@@ -216,27 +247,6 @@ class Transfer:
         # NumPy releases the interpreter lock for this copy.
         self._arrays[index].view(np.uint8)[offset : offset + len(data)] = data
         self._progress.advance(index, offset, len(data))
-
-
-def _start_lanes(
-    threads: ThreadPoolExecutor,
-    move: Callable[[int, Handle, Span], None],
-    handles: Sequence[Handle],
-    shares: Sequence[list[Span]],
-) -> list[Future[list[Span]]]:
-    """Moves each share on a lane of its own, from lane 1. A future gives the spans left to move."""
-
-    def work(lane: int, spans: list[Span]) -> list[Span]:
-        for done, span in enumerate(spans):
-            try:
-                move(lane, handles[span.array], span)
-            except grpc.RpcError as failure:
-                if failure.code() not in _REFUSALS:
-                    raise
-                return spans[done:]
-        return []
-
-    return [threads.submit(work, lane, spans) for lane, spans in enumerate(shares, 1) if spans]
 
 
 def _off_protocol(what: str) -> Error:

@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
+from numpy.typing import DTypeLike
+
 from warpset import _client, _functions
 from warpset._array import Array, Operand
 from warpset._client import Condition, Duration, Results, Store
@@ -26,7 +28,7 @@ Answer = TypeVar("Answer")
 def connect(
     address: str | None = None,
     *,
-    timeout: float | None = None,
+    timeout: Duration | None = None,
     connections: int = 4,
     progress: bool = False,
 ) -> Client:
@@ -69,6 +71,7 @@ class Client:
         name: str,
         values: Operand,
         *,
+        dtype: DTypeLike | None = None,
         as_set: bool = False,
         ttl: Duration | None = None,
         persist: bool = False,
@@ -76,7 +79,13 @@ class Client:
     ) -> Array:
         return await self._call(
             lambda: self._blocking.put(
-                name, values, as_set=as_set, ttl=ttl, persist=persist, if_version=if_version
+                name,
+                values,
+                dtype=dtype,
+                as_set=as_set,
+                ttl=ttl,
+                persist=persist,
+                if_version=if_version,
             )
         )
 
@@ -110,6 +119,7 @@ class Client:
         await self.close()
 
     async def _call(self, function: Callable[[], Answer]) -> Answer:
+        self._blocking._connection.require_open()
         scope = Scope()
         context = contextvars.copy_context()
         context.run(task_scope.set, scope)
