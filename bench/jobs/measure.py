@@ -14,7 +14,7 @@ Row: TypeAlias = dict[str, Any]
 
 # Anything quicker is repeated until it has taken this long, and its first run is left out.
 ENOUGH_SECONDS = 0.7
-MOST_RUNS = 16
+MOST_RUNS = 102
 
 
 def measure(function: Callable[[], Any]) -> tuple[Row, Any]:

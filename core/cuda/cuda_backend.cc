@@ -171,6 +171,8 @@ int64_t CudaBackend::ScratchBytes(const Op& op, InputTypes inputs) const {
     bytes += rows;
   } else if (std::holds_alternative<Filter>(op)) {
     bytes += rows / 8;
+  } else if (std::holds_alternative<SetOperation>(op) && inputs.size() > 2) {
+    bytes += (rows + inputs[1].length.max) / 2;
   }
   return bytes;
 }

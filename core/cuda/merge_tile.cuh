@@ -3,6 +3,7 @@
 
 #include "warpset/base/key_order.h"
 #include "warpset/cuda/merge_path.cuh"
+#include "warpset/cuda/set_values.cuh"
 #include "warpset/cuda/tile_loader.cuh"
 #include "warpset/cuda/tile_shapes.cuh"
 #include "warpset/ops/set_kind.h"
@@ -31,21 +32,12 @@ struct MergeSpan {
   TilePart b;
 };
 
-// A lane's steps. Each takes a key from A, one from B, a pair, or, past the end, nothing.
 template <typename Key, int kSteps>
-struct MergeSteps {
+struct MergeSteps : StepBits {
   // Of a pair, A's.
   Key keys[kSteps];
-  // A bit for each step.
-  uint32_t took_a = 0;
-  uint32_t took_b = 0;
   // Within the tile.
   Cut<int> start;
-
-  __device__ uint32_t Kept(SetPolicy policy) const {
-    return (policy.paired_a ? took_a & took_b : 0) | (policy.unpaired_a ? took_a & ~took_b : 0) |
-           (policy.unpaired_b ? took_b & ~took_a : 0);
-  }
 
   // Writes the keys of the steps in `kept`, in order.
   __device__ void Write(uint32_t kept, Key* out) const {

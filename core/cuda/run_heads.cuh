@@ -60,8 +60,6 @@ struct RunHeadJob {
     loader.Start(storage.input, tile.part);
   }
 
-  __device__ void Anticipate(const Tile&, int) const {}
-
   __device__ Kept Select(Storage& storage, const Tile& tile) const {
     const int mine = WarpIndex() * Shape::kWarpItems + LaneIndex();
     const int remaining = tile.rows - mine;

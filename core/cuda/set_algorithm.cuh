@@ -105,10 +105,18 @@ class SetAlgorithm {
       return LengthFromPairs(AwaitTotal(workspace_));
     }
 
-    using Job = SetJob<Shape, Key, Less, Values>;
+    WARPSET_ASSIGN_OR_RETURN(
+        const auto traces,
+        workspace_.Scratch<WarpTrace>(values_.empty() ? 0 : int64_t{tiles} * Shape::kWarps));
     LaunchTilePipeline(workspace_,
-                       Job{inputs_, policy_, cuts, out_, Capacity(), values_, workspace_.mailbox()},
-                       {words, tiles}, values_.empty() ? sizeof(Job::Storage::origins) : 0);
+                       SetJob<Shape, Key, Less>{inputs_, policy_, cuts, out_, Capacity(),
+                                                traces.data(), workspace_.mailbox()},
+                       {words, tiles});
+    if (!values_.empty()) {
+      LaunchGrid(workspace_, {CeilDiv(traces.size(), kFollowWarps), kFollowWarps},
+                 FollowKeysKernel<Values>, traces.data(), traces.size(), policy_,
+                 {inputs_.a_length, inputs_.b_length}, Capacity(), values_);
+    }
     return AwaitTotal(workspace_);
   }
 

@@ -3,7 +3,6 @@
 
 #include "warpset/cuda/compact_rows.cuh"
 #include "warpset/cuda/merge_tile.cuh"
-#include "warpset/cuda/set_values.cuh"
 #include "warpset/cuda/tile_pipeline.cuh"
 
 namespace warpset::internal::gpu {
@@ -25,19 +24,19 @@ __global__ void CutTilesKernel(SetInputs<Key, Less> inputs, int tile_items, int 
 }
 
 // A TilePipeline job that merges its tiles and emits what the policy keeps.
-template <typename ShapeType, typename Key, typename Less, typename Values>
+template <typename ShapeType, typename Key, typename Less>
 struct SetJob {
   using Shape = ShapeType;
-  using Tile = MergeSpan;
   using Merge = MergeTile<Shape, Key, Less>;
 
-  static_assert(Shape::kItems < 0x7fff);
+  struct Tile {
+    MergeSpan span;
+    int index;
+  };
 
   struct Storage {
     typename Merge::Storage input;
     Key keys[Shape::kWarps][Shape::kWarpItems];
-    // Only with value columns.
-    Origin origins[Shape::kWarps][Shape::kWarpItems];
   };
 
   struct Kept {
@@ -54,63 +53,46 @@ struct SetJob {
   Key* out;
   // Only unsorted input gives more than this, and then the rest is dropped.
   int64_t capacity;
-  Values values;
+  // One for each warp of each tile, or null where no values follow.
+  WarpTrace* traces;
   int64_t* total;
 
   __device__ Tile Describe(int index) const {
-    return Tile::Between(inputs, cuts[index], cuts[index + 1]);
+    return {MergeSpan::Between(inputs, cuts[index], cuts[index + 1]), index};
   }
 
   __device__ void Load(Storage& storage, const Tile& tile, WorkerLoader<Shape>& loader) const {
-    Merge(storage.input, inputs, tile).Load(loader);
-  }
-
-  // Where most sectors of a parked tile's values will be wanted, they can travel during the next
-  // merge. Asked for any sooner, they would leave the cache again. Each warp takes a share.
-  __device__ void Anticipate(const Tile& tile, int parked_count) const {
-    if (values.empty() || parked_count < Shape::kWarpItems / 8 || LaneIndex() != 0) return;
-    const auto share = [&](int warp) -> Cut<int64_t> {
-      return {tile.begin.a + tile.count.a * warp / Shape::kWarps,
-              tile.begin.b + (policy.emits_b() ? tile.count.b * warp / Shape::kWarps : 0)};
-    };
-    PrefetchValues(values, share(WarpIndex()), share(WarpIndex() + 1));
+    Merge(storage.input, inputs, tile.span).Load(loader);
   }
 
   __device__ Kept Select(Storage& storage, const Tile& tile) const {
-    const typename Merge::Steps steps = Merge(storage.input, inputs, tile).Walk();
+    const typename Merge::Steps steps = Merge(storage.input, inputs, tile.span).Walk();
+    if (traces != nullptr) {
+      const Cut<int64_t> base = tile.span.begin;
+      if (LaneIndex() == 0) TraceOf(tile).begin = {base.a + steps.start.a, base.b + steps.start.b};
+      if (LaneIndex() < kMergingLanes) TraceOf(tile).lanes[LaneIndex()] = steps;
+    }
     const uint32_t mask = steps.Kept(policy);
     const PrefixSum<int> place = WarpPrefixSum(__popc(mask));
     return {steps, mask, place.before, place.total};
   }
 
-  // The keys go first, which frees their registers for the values.
-  __device__ void Exchange(Storage& storage, Parked<Tile> parked, const Kept& kept) const {
-    if (parked.offset + parked.count > capacity) parked.count = 0;
+  __device__ void Exchange(Storage& storage, const Parked<Tile>& parked, const Kept& kept) const {
+    if (traces != nullptr && parked.tile != nullptr && LaneIndex() == 0)
+      TraceOf(*parked.tile).offset = parked.offset;
     Key* const keys = storage.keys[WarpIndex()];
-    WarpStore<4>(out + parked.offset, parked.count, [&](int k) { return keys[k]; });
+    if (parked.offset + parked.count <= capacity) {
+      WarpStore<4>(out + parked.offset, parked.count, [&](int k) { return keys[k]; });
+    }
     __syncwarp();
     if (kept.count > 0) kept.steps.Write(kept.mask, keys + kept.rank);
-    if (values.empty()) return;
-
-    Origin* const origins = storage.origins[WarpIndex()];
-    if (parked.count > 0)
-      CopyValues(values, parked.tile->begin, origins, parked.count, parked.offset);
-    __syncwarp();
-    NoteOrigins(kept, origins + kept.rank);
   }
 
   __device__ void Finish(int64_t length) const { *total = length; }
 
  private:
-  __device__ static void NoteOrigins(const Kept& kept, Origin* origin) {
-    const auto& steps = kept.steps;
-    for (uint32_t rest = kept.mask; rest != 0; rest &= rest - 1) {
-      const uint32_t step = rest & -rest;
-      const bool from_a = (steps.took_a & step) != 0;
-      const int earlier = __popc((from_a ? steps.took_a : steps.took_b) & (step - 1));
-      *origin++ =
-          static_cast<Origin>(from_a ? steps.start.a + earlier : ~(steps.start.b + earlier));
-    }
+  __device__ WarpTrace& TraceOf(const Tile& tile) const {
+    return traces[int64_t{tile.index} * Shape::kWarps + WarpIndex()];
   }
 };
 

@@ -1,45 +1,76 @@
-// How value columns follow the keys of a merged tile.
+// How value columns follow the keys of a merge. The merge leaves a trace of its steps, two bits
+// each, and a second kernel replays it. That one has the registers and the warps to keep many
+// gathers in flight, which the merge hasn't, and it serves every key type.
 #pragma once
 
 #include "warpset/cuda/merge_path.cuh"
+#include "warpset/ops/set_kind.h"
 
 namespace warpset::internal::gpu {
 
-// Where in its tile a key came from: an index into A's part, or the complement of one into B's.
-using Origin = int16_t;
+// A bit for each of a lane's steps. A step takes a key from A, one from B, a pair, or, past the
+// end, nothing.
+struct alignas(8) StepBits {
+  uint32_t took_a = 0;
+  uint32_t took_b = 0;
 
-// Called by a warp. Copies the values of `count` keys, from the tile at `begin`, to `offset`.
-// Out of line, since it is long and a kernel calls it from two places.
+  // The steps that emit a key: A's, if they took one.
+  __device__ uint32_t Kept(SetPolicy policy) const {
+    return (policy.paired_a ? took_a & took_b : 0) | (policy.unpaired_a ? took_a & ~took_b : 0) |
+           (policy.unpaired_b ? took_b & ~took_a : 0);
+  }
+};
+
+// What one warp did in one tile.
+struct WarpTrace {
+  Cut<int64_t> begin;
+  int64_t offset;
+  // The last lane takes no steps.
+  StepBits lanes[kWarpSize - 1];
+};
+
+inline constexpr int kFollowWarps = 8;
+
+// A warp replays one trace. `lengths` and `capacity` matter only if the keys weren't sorted.
 template <typename Values>
-__device__ __noinline__ void CopyValues(const Values& values, Cut<int64_t> begin,
-                                        const Origin* origins, int count, int64_t offset) {
-  __builtin_assume(__isShared(origins));
+__global__ void __launch_bounds__(kFollowWarps* kWarpSize)
+    FollowKeysKernel(const WarpTrace* traces, int64_t count, SetPolicy policy, Cut<int64_t> lengths,
+                     int64_t capacity, const __grid_constant__ Values values) {
+  // Where each emitted key came from: an index into A, or the complement of one into B.
+  __shared__ int16_t all_origins[kFollowWarps][kWarpSize * kWarpSize];
+  int16_t* const origins = all_origins[WarpIndex()];
+
+  const int64_t index = int64_t{blockIdx.x} * kFollowWarps + WarpIndex();
+  if (index >= count) return;
+  const WarpTrace& trace = traces[index];
+  const Cut<int64_t> begin = trace.begin;
+  const int64_t offset = trace.offset;
+  const StepBits steps = LaneIndex() < kWarpSize - 1 ? trace.lanes[LaneIndex()] : StepBits{};
+
+  const uint32_t kept = steps.Kept(policy);
+  const PrefixSum<int> in_a = WarpPrefixSum(__popc(steps.took_a));
+  const PrefixSum<int> in_b = WarpPrefixSum(__popc(steps.took_b));
+  const PrefixSum<int> place = WarpPrefixSum(__popc(kept));
+  if (begin.a + in_a.total > lengths.a || begin.b + in_b.total > lengths.b ||
+      offset + place.total > capacity) {
+    return;
+  }
+
+  int16_t* origin = origins + place.before;
+  for (uint32_t rest = kept; rest != 0; rest &= rest - 1) {
+    const uint32_t step = rest & -rest;
+    const bool from_a = (steps.took_a & step) != 0;
+    const int earlier = __popc((from_a ? steps.took_a : steps.took_b) & (step - 1));
+    *origin++ = static_cast<int16_t>(from_a ? in_a.before + earlier : ~(in_b.before + earlier));
+  }
+  __syncwarp();
+
   values.ForEach([&]<typename T>(const T* a, const T* b, T* out) {
-    WarpStore<sizeof(T) == 8 ? 12 : 8>(out + offset, count, [&](int k) {
-      const int origin = origins[k];
-      return *(origin >= 0 ? a + begin.a + origin : b + begin.b + ~origin);
+    WarpStore(out + offset, place.total, [&](int k) {
+      const int from = origins[k];
+      return *(from >= 0 ? a + begin.a + from : b + begin.b + ~from);
     });
   });
-}
-
-// Asks for the values between two cuts to be brought into L2. Only Hopper and later can.
-template <typename Values>
-__device__ __noinline__ void PrefetchValues([[maybe_unused]] const Values& values,
-                                            [[maybe_unused]] Cut<int64_t> begin,
-                                            [[maybe_unused]] Cut<int64_t> end) {
-#if __CUDA_ARCH__ >= 900
-  const auto prefetch = [](const void* first, const void* last) {
-    const uintptr_t from = RoundUp(reinterpret_cast<uintptr_t>(first), 16);
-    const uintptr_t to = reinterpret_cast<uintptr_t>(last) / 16 * 16;
-    if (from >= to) return;
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from),
-                 "r"(static_cast<uint32_t>(to - from)));
-  };
-  values.ForEach([&]<typename T>(const T* a, const T* b, T*) {
-    prefetch(a + begin.a, a + end.a);
-    prefetch(b + begin.b, b + end.b);
-  });
-#endif
 }
 
 }  // namespace warpset::internal::gpu

@@ -35,7 +35,6 @@ struct Parked {
 //
 //   Describe(index) -> Tile               where the tile's input is
 //   Load(storage, tile, loader)           starts to copy it
-//   Anticipate(tile, count)               hears that what it parked will be written soon
 //   Select(storage, tile) -> Kept         the warp's output, `count` elements, in registers
 //   Exchange(storage, parked, kept)       writes out what the warp parked, and parks what it has
 //                                         kept. Either may be empty.
@@ -62,7 +61,6 @@ class TilePipeline {
     Turn turns[8];
     typename Loader::Storage loader;
     typename Counts::Storage counts;
-    // Last, so that a job may leave off an unused tail.
     typename Job::Storage job;
 
     __device__ Turn& turn(int number) { return turns[number & 7]; }
@@ -122,7 +120,6 @@ class TilePipeline {
     for (; ledger.Has(storage.turn(number).index); ++number) {
       const Turn& turn = storage.turn(number);
       loader.Wait();
-      if (number > 0) job.Anticipate(storage.turn(number - 1).tile, parked_count);
       const typename Job::Kept kept = job.Select(storage.job, turn.tile);
       const PrefixSum<int> place = Counts::Sum(storage.counts, kept.count);
       if (threadIdx.x == kLastWorker) ledger.Publish(turn.index, place.total);
@@ -149,17 +146,15 @@ __global__ void __launch_bounds__((Job::Shape::kWarps + 1) * kWarpSize, Job::Sha
   }
 }
 
-// `unused_bytes` is the tail of the job's storage that this launch won't touch.
 template <typename Job>
-void LaunchTilePipeline(Workspace& workspace, const Job& job, TileLedger ledger,
-                        size_t unused_bytes = 0) {
+void LaunchTilePipeline(Workspace& workspace, const Job& job, TileLedger ledger) {
   using Shape = typename Job::Shape;
   static_assert(sizeof(typename TilePipeline<Job>::Storage) <= 99 << 10,
                 "the most on sm_89 and sm_120");
   LaunchGrid(workspace,
              {.blocks = std::min(ledger.tiles(), workspace.multiprocessors() * Shape::kBlocks),
               .warps = Shape::kWarps + 1,
-              .shared_bytes = sizeof(typename TilePipeline<Job>::Storage) - unused_bytes},
+              .shared_bytes = sizeof(typename TilePipeline<Job>::Storage)},
              TilePipelineKernel<Job>, job, ledger, workspace.bulk_copies());
 }
 

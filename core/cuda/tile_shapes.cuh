@@ -27,11 +27,7 @@ struct MergeShape {
 
 template <typename Key>
 using SetShape = std::conditional_t<sizeof(Key) == 4, MergeShape<8, 29, 3>,
-                                    MergeShape<7,
-                                               sizeof(Key) == 8  ? 25
-                                               : sizeof(Key) < 8 ? 15
-                                                                 : 5,
-                                               2>>;
+                                    MergeShape<7, sizeof(Key) <= 8 ? 25 : 5, 2>>;
 
 // For inputs that one block takes whole.
 template <typename Key>

@@ -6,13 +6,11 @@
 namespace warpset::internal::reference {
 namespace {
 
-using enum Reducer;
-
 DType FoldedDType(Reducer reducer, DType input) {
-  if (reducer == kCount) return DType::kInt64;
+  if (reducer == Reducer::kCount) return DType::kInt64;
   if (IsFloat(input)) return input;
-  if (reducer == kMean) return DType::kFloat64;
-  if (reducer != kSum && reducer != kProd) return input;
+  if (reducer == Reducer::kMean) return DType::kFloat64;
+  if (reducer != Reducer::kSum && reducer != Reducer::kProd) return input;
   return IsUnsigned(input) ? DType::kUint64 : DType::kInt64;
 }
 
@@ -29,16 +27,16 @@ void AppendRounded(Expected& result, Number value, Number magnitude, int64_t ste
 
 void AppendFloatFold(Expected& result, Reducer reducer, const Column& values, int64_t begin,
                      int64_t end) {
-  double total = reducer == kProd ? 1 : 0;
+  double total = reducer == Reducer::kProd ? 1 : 0;
   double magnitude = 0;
   for (int64_t i = begin; i < end; ++i) {
     const auto value = static_cast<double>(values[i]);
-    total = reducer == kProd ? total * value : total + value;
+    total = reducer == Reducer::kProd ? total * value : total + value;
     magnitude += std::fabs(value);
   }
-  const double divisor = reducer == kMean ? static_cast<double>(end - begin) : 1;
-  AppendRounded(result, total / divisor, reducer == kProd ? std::fabs(total) : magnitude / divisor,
-                end - begin);
+  const double divisor = reducer == Reducer::kMean ? static_cast<double>(end - begin) : 1;
+  AppendRounded(result, total / divisor,
+                reducer == Reducer::kProd ? std::fabs(total) : magnitude / divisor, end - begin);
 }
 
 // The row of the first NaN, or else of the first least or greatest value.
@@ -46,24 +44,26 @@ int64_t RowOfExtreme(Reducer reducer, const Column& values, int64_t begin, int64
   int64_t best = begin;
   for (int64_t i = begin; i < end; ++i) {
     if (IsNan(values[i])) return i;
-    if (reducer == kMin ? values[i] < values[best] : values[i] > values[best]) best = i;
+    if (reducer == Reducer::kMin ? values[i] < values[best] : values[i] > values[best]) best = i;
   }
   return best;
 }
 
 uint64_t ExactFold(Reducer reducer, const Column& values, int64_t begin, int64_t end) {
-  if (reducer == kCount) return end - begin;
-  if (reducer == kFirst) return values.bits[begin];
-  if (reducer == kLast) return values.bits[end - 1];
-  if (reducer == kMin || reducer == kMax)
+  if (reducer == Reducer::kCount) return end - begin;
+  if (reducer == Reducer::kFirst) return values.bits[begin];
+  if (reducer == Reducer::kLast) return values.bits[end - 1];
+  if (reducer == Reducer::kMin || reducer == Reducer::kMax)
     return values.bits[RowOfExtreme(reducer, values, begin, end)];
-  uint64_t total = reducer == kAnd ? BitMask(values.dtype) : reducer == kProd ? 1 : 0;
+  uint64_t total = reducer == Reducer::kAnd    ? BitMask(values.dtype)
+                   : reducer == Reducer::kProd ? 1
+                                               : 0;
   for (int64_t i = begin; i < end; ++i) {
-    if (reducer == kSum) total += static_cast<uint64_t>(WholeAt(values, i));
-    if (reducer == kProd) total *= static_cast<uint64_t>(WholeAt(values, i));
-    if (reducer == kAnd) total &= values.bits[i];
-    if (reducer == kOr) total |= values.bits[i];
-    if (reducer == kXor) total ^= values.bits[i];
+    if (reducer == Reducer::kSum) total += static_cast<uint64_t>(WholeAt(values, i));
+    if (reducer == Reducer::kProd) total *= static_cast<uint64_t>(WholeAt(values, i));
+    if (reducer == Reducer::kAnd) total &= values.bits[i];
+    if (reducer == Reducer::kOr) total |= values.bits[i];
+    if (reducer == Reducer::kXor) total ^= values.bits[i];
   }
   return total;
 }
@@ -71,7 +71,8 @@ uint64_t ExactFold(Reducer reducer, const Column& values, int64_t begin, int64_t
 // One result for the values between each two of `bounds`.
 Expected FoldBetween(Reducer reducer, const Column& values, const Rows& bounds) {
   const bool rounds =
-      reducer == kMean || (IsFloat(values.dtype) && (reducer == kSum || reducer == kProd));
+      reducer == Reducer::kMean ||
+      (IsFloat(values.dtype) && (reducer == Reducer::kSum || reducer == Reducer::kProd));
   Expected result = {{FoldedDType(reducer, values.dtype)}};
   for (size_t i = 1; i < bounds.size(); ++i) {
     if (rounds) {
@@ -131,7 +132,7 @@ Results Expect(const Reduce& op, const Columns& inputs) {
 
 Results Expect(const Cumsum& /*op*/, const Columns& inputs) {
   const Column& values = inputs[0];
-  Results results = Only({FoldedDType(kSum, values.dtype)});
+  Results results = Only({FoldedDType(Reducer::kSum, values.dtype)});
   Expected& sums = results->front();
   uint64_t whole = 0;
   double total = 0;
