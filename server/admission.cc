@@ -1,6 +1,7 @@
 #include "warpset/server/admission.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/str_format.h"
 #include "warpset/base/status.h"
@@ -11,25 +12,34 @@ namespace warpset::internal::server {
 namespace {
 
 constexpr int64_t kSmallWorkBytes = int64_t{8} << 20;
-constexpr int64_t kMostSmallLaneBytes = int64_t{512} << 20;
+constexpr int64_t kMostSmallLaneBytes = int64_t{256} << 20;
 
 }  // namespace
 
 Admission::Ticket::~Ticket() {
-  if (admission_ != nullptr) admission_->Release(priority_, 1, bytes_);
+  if (admission_ == nullptr) return;
+  const absl::MutexLock lock(admission_->mutex_);
+  lane_->reserved_bytes -= holder_->bytes;
+  lane_->holders.erase(holder_);
+  lane_->may_overtake = false;  // Until the first in line has looked again.
+  lane_->line.Nudge();
 }
 
 bool Admission::Ticket::Covers(const Demand& demand) const {
-  return admission_->PriorityOf(demand) == priority_ && admission_->ReservationOf(demand) <= bytes_;
+  return &admission_->LaneOf(demand) == lane_ &&
+         admission_->ReservationOf(demand) <= holder_->bytes;
 }
 
 void Admission::Ticket::ShrinkTo(int64_t bytes) {
-  if (bytes < bytes_) admission_->Release(priority_, 0, std::exchange(bytes_, bytes) - bytes);
+  if (bytes >= holder_->bytes) return;
+  const absl::MutexLock lock(admission_->mutex_);
+  lane_->reserved_bytes -= std::exchange(holder_->bytes, bytes) - bytes;
+  lane_->line.Nudge();
 }
 
 Admission::Admission(const Budget& budget, const ArrayStore& store, const ServerLimits& limits)
     : budget_(budget),
-      small_lane_bytes_(std::min(budget.limit() / 16, kMostSmallLaneBytes)),
+      small_lane_bytes_(std::min(budget.limit() / 32, kMostSmallLaneBytes)),
       store_(store),
       limits_(limits) {}
 
@@ -39,68 +49,87 @@ absl::Status Admission::CheckFeasible(const Demand& demand) const {
   return OutOfMemory(demand.least_bytes, room, budget_.limit());
 }
 
-absl::StatusOr<Admission::Ticket> Admission::Admit(const Demand& demand,
-                                                   absl::FunctionRef<void()> let_go,
-                                                   absl::FunctionRef<absl::Status()> proceed) {
-  const Priority priority = PriorityOf(demand);
+absl::StatusOr<Admission::Ticket> Admission::Admit(Call& call, const Demand& demand,
+                                                   absl::FunctionRef<void()> let_go) {
+  Lane& lane = LaneOf(demand);
   const int64_t bytes = ReservationOf(demand);
   {
     const absl::MutexLock lock(mutex_);
     // One that reserves nothing, such as a download, delays nobody by going first.
-    const bool first = lane(priority).line.size() == 0 || bytes == 0;
-    if (first && HasRoom(priority, bytes)) return Enter(priority, bytes);
+    const bool first = lane.line.size() == 0 || bytes == 0;
+    if (first && HasRoom(lane, bytes)) return Enter(lane, call, bytes);
   }
   let_go();
   const absl::MutexLock lock(mutex_);
-  WaitingLine& line = lane(priority).line;
-  if (line.size() >= limits_.queued_requests) {
+  if (lane.line.size() >= limits_.queued_requests) {
     return Refuse(Refusal::kQueue,
                   absl::StrFormat("the queue is full, with %d requests waiting; retry later, or "
                                   "send fewer at once",
-                                  line.size()));
+                                  lane.line.size()));
   }
-  WARPSET_RETURN_IF_ERROR(line.Wait(mutex_, [&] { return HasRoom(priority, bytes); }, proceed));
-  return Enter(priority, bytes);
+  // Calls that overtake this one never count as the stalled ones that keep it out, or a procession
+  // of them could starve it.
+  std::optional<int64_t> admitted_before;
+  const auto ready = [&](bool first) {
+    if (!first) return lane.may_overtake && HasRoom(lane, bytes);
+    if (!admitted_before) admitted_before = lane.admitted;
+    lane.may_overtake = !Fits(lane, StalledBytes(lane, *admitted_before), bytes);
+    return HasRoom(lane, bytes);
+  };
+  WARPSET_RETURN_IF_ERROR(lane.line.Wait(mutex_, ready, [&] { return call.Proceed(); }));
+  call.Renew();
+  return Enter(lane, call, bytes);
 }
 
 Admission::Load Admission::load(Priority priority) const {
   const absl::MutexLock lock(mutex_);
-  const Lane& lane = lanes_[static_cast<int>(priority)];
-  return {.running = lane.running, .queued = lane.line.size()};
+  Load load;
+  for (const Lane* lane : {&small_unary_, &small_streaming_, &bulk_}) {
+    if (lane->priority != priority) continue;
+    load.running += static_cast<int>(lane->holders.size());
+    load.queued += lane->line.size();
+  }
+  return load;
 }
 
-Priority Admission::PriorityOf(const Demand& demand) const {
-  const bool small = demand.work_bytes <= kSmallWorkBytes && demand.most_bytes <= small_lane_bytes_;
-  return small ? Priority::kUrgent : Priority::kBulk;
+Admission::Lane& Admission::LaneOf(const Demand& demand) {
+  if (demand.work_bytes > kSmallWorkBytes || demand.most_bytes > small_lane_bytes_) return bulk_;
+  return demand.pace == Pace::kServer ? small_unary_ : small_streaming_;
 }
 
 int64_t Admission::ReservationOf(const Demand& demand) const {
   return std::min(demand.most_bytes, budget_.limit());
 }
 
-bool Admission::HasRoom(Priority priority, int64_t bytes) {
-  if (lane(priority).running == limits_.concurrent_requests) return false;
-  const int64_t reserved = lane(priority).reserved_bytes;
-  if (priority == Priority::kUrgent) return reserved + bytes <= small_lane_bytes_;
+bool Admission::Fits(const Lane& lane, int64_t held, int64_t bytes) const {
+  if (&lane != &bulk_) return held + bytes <= small_lane_bytes_;
+  return bytes == 0 || held == 0 ||
+         held + bytes <= budget_.limit() - (2 * small_lane_bytes_) - store_.bytes();
+}
+
+bool Admission::HasRoom(const Lane& lane, int64_t bytes) const {
+  if (std::ssize(lane.holders) == limits_.concurrent_requests) return false;
+  if (&lane != &bulk_) return Fits(lane, lane.reserved_bytes, bytes);
   // More can be in use than is accounted for: gRPC drops a cancelled call's chunks, which may have
   // borrowed its result, a moment after the call has given up its ticket.
-  const int64_t in_use = budget_.used() - store_.bytes() - lane(Priority::kUrgent).reserved_bytes;
-  const int64_t held = std::max(reserved + store_.orphaned_bytes(), in_use);
-  return bytes == 0 || held == 0 ||
-         held + bytes <= budget_.limit() - small_lane_bytes_ - store_.bytes();
+  const int64_t in_use = budget_.used() - store_.bytes() - small_unary_.reserved_bytes -
+                         small_streaming_.reserved_bytes;
+  return Fits(lane, std::max(lane.reserved_bytes + store_.orphaned_bytes(), in_use), bytes);
 }
 
-Admission::Ticket Admission::Enter(Priority priority, int64_t bytes) {
-  ++lane(priority).running;
-  lane(priority).reserved_bytes += bytes;
-  return {*this, priority, bytes};
+int64_t Admission::StalledBytes(const Lane& lane, int64_t admitted) {
+  int64_t bytes = 0;
+  for (const Holder& holder : lane.holders) {
+    if (holder.serial >= admitted) break;
+    if (holder.call->quiet_time() > Call::kLongestPause) bytes += holder.bytes;
+  }
+  return bytes;
 }
 
-void Admission::Release(Priority priority, int requests, int64_t bytes) {
-  const absl::MutexLock lock(mutex_);
-  lane(priority).running -= requests;
-  lane(priority).reserved_bytes -= bytes;
-  lane(priority).line.Nudge();
+Admission::Ticket Admission::Enter(Lane& lane, const Call& call, int64_t bytes) {
+  lane.reserved_bytes += bytes;
+  const Holder holder = {.call = &call, .serial = lane.admitted++, .bytes = bytes};
+  return {*this, lane, lane.holders.insert(lane.holders.end(), holder)};
 }
 
 }  // namespace warpset::internal::server

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <optional>
+#include <list>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -10,10 +9,14 @@
 #include "absl/synchronization/mutex.h"
 #include "warpset/ops/backend.h"
 #include "warpset/server/array_store.h"
+#include "warpset/server/call.h"
 #include "warpset/server/options.h"
 #include "warpset/server/waiting_line.h"
 
 namespace warpset::internal::server {
+
+// Who decides how long a running request takes. A streaming call's client can stall it.
+enum class Pace : uint8_t { kServer, kClient };
 
 // What a request asks of the server, beyond the resident arrays.
 struct Demand {
@@ -22,36 +25,55 @@ struct Demand {
   int64_t most_bytes = 0;
   // Received, read, written and sent, in all.
   int64_t work_bytes = 0;
+  Pace pace = Pace::kServer;
 };
 
 // Decides when a request may start. Each reserves its worst case first, so that none waits for
 // memory while holding some; one whose worst case could never be reserved runs alone. Small
-// requests have a lane and a sliver of memory of their own. Thread-safe.
+// requests have a sliver of memory of their own, split between a lane for each pace, so that no
+// client can hold up a small unary call. Thread-safe.
 class Admission {
+  struct Holder {
+    const Call* call;
+    // How many the lane had admitted before it.
+    int64_t serial;
+    int64_t bytes;
+  };
+
+  struct Lane {
+    Priority priority;
+    std::list<Holder> holders = {};
+    int64_t admitted = 0;
+    int64_t reserved_bytes = 0;
+    WaitingLine line = {};
+    // Whether the first in line, when it last looked, was kept out by stalled calls alone.
+    bool may_overtake = false;
+  };
+
  public:
   // A place among the running requests, and the memory reserved with it.
   class Ticket {
    public:
     Ticket(Ticket&& other) noexcept
         : admission_(std::exchange(other.admission_, nullptr)),
-          priority_(other.priority_),
-          bytes_(other.bytes_) {}
+          lane_(other.lane_),
+          holder_(other.holder_) {}
     Ticket& operator=(Ticket&&) = delete;
     ~Ticket();
 
-    Priority priority() const { return priority_; }
+    Priority priority() const { return lane_->priority; }
     bool Covers(const Demand& demand) const;
     // Gives back all but `bytes`.
     void ShrinkTo(int64_t bytes);
 
    private:
     friend class Admission;
-    Ticket(Admission& admission, Priority priority, int64_t bytes)
-        : admission_(&admission), priority_(priority), bytes_(bytes) {}
+    Ticket(Admission& admission, Lane& lane, std::list<Holder>::iterator holder)
+        : admission_(&admission), lane_(&lane), holder_(holder) {}
 
     Admission* admission_;
-    Priority priority_;
-    int64_t bytes_;
+    Lane* lane_;
+    std::list<Holder>::iterator holder_;
   };
 
   struct Load {
@@ -64,33 +86,32 @@ class Admission {
   // RESOURCE_EXHAUSTED if the demand wouldn't fit beside the resident arrays on an idle server.
   absl::Status CheckFeasible(const Demand& demand) const;
 
-  // Waits its turn, unless the queue is full or `proceed` fails. Before any wait it calls
-  // `let_go`, in which the caller drops whatever it holds.
-  absl::StatusOr<Ticket> Admit(const Demand& demand, absl::FunctionRef<void()> let_go,
-                               absl::FunctionRef<absl::Status()> proceed);
+  // Waits its turn, unless the queue is full or the call ends. Before any wait it calls `let_go`,
+  // in which the caller drops whatever it holds. The call must outlive the ticket.
+  absl::StatusOr<Ticket> Admit(Call& call, const Demand& demand, absl::FunctionRef<void()> let_go);
 
   Load load(Priority priority) const;
 
  private:
-  struct Lane {
-    int running = 0;
-    int64_t reserved_bytes = 0;
-    WaitingLine line;
-  };
-
-  Priority PriorityOf(const Demand& demand) const;
+  Lane& LaneOf(const Demand& demand);
   int64_t ReservationOf(const Demand& demand) const;
-  bool HasRoom(Priority priority, int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  Ticket Enter(Priority priority, int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void Release(Priority priority, int requests, int64_t bytes);
-  Lane& lane(Priority priority) { return lanes_[static_cast<int>(priority)]; }
+  // Whether `bytes` could be reserved if the lane held only `held`.
+  bool Fits(const Lane& lane, int64_t held, int64_t bytes) const;
+  bool HasRoom(const Lane& lane, int64_t bytes) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // What stalled calls hold, among the first `admitted` that the lane let in.
+  static int64_t StalledBytes(const Lane& lane, int64_t admitted);
+  Ticket Enter(Lane& lane, const Call& call, int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Budget& budget_;
+  // Of each of the two small lanes.
   const int64_t small_lane_bytes_;
   const ArrayStore& store_;
   const ServerLimits limits_;
+  // Guards all that changes in the lanes.
   mutable absl::Mutex mutex_;
-  std::array<Lane, 2> lanes_ ABSL_GUARDED_BY(mutex_);
+  Lane small_unary_ = {.priority = Priority::kUrgent};
+  Lane small_streaming_ = {.priority = Priority::kUrgent};
+  Lane bulk_ = {.priority = Priority::kBulk};
 };
 
 }  // namespace warpset::internal::server

@@ -16,6 +16,9 @@ namespace warpset::internal::server {
 
 class Call {
  public:
+  // A call that has been quiet for longer than this is taken to have stalled.
+  static constexpr absl::Duration kLongestPause = absl::Seconds(2);
+
   Call(grpc::CallbackServerContext& context, absl::Duration idle_timeout);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
@@ -81,9 +84,6 @@ class StreamingCall : public Call {
     Set(read_, Flight::kNone);
     return std::exchange(incoming_, {});
   }
-
-  // Whether a read has found the end of the client's messages.
-  bool half_closed() { return Get(read_) == Flight::kFailed; }
 
   // Waits for the message before, and then starts to send this one.
   absl::Status Write(Response message) {

@@ -23,8 +23,8 @@ int64_t ClampToInt64(absl::int128 bytes) {
 
 }  // namespace
 
-Job::Job(ServerState& state, Call& call, DecodedPlan plan)
-    : state_(state), call_(call), decoded_(std::move(plan)) {}
+Job::Job(ServerState& state, Call& call, DecodedPlan plan, Pace pace)
+    : state_(state), call_(call), decoded_(std::move(plan)), pace_(pace) {}
 
 absl::Status Job::Admit() {
   WARPSET_RETURN_IF_ERROR(state_.backend.Health());
@@ -39,9 +39,8 @@ absl::Status Job::Admit() {
       DropSnapshot();
       waited = true;
     };
-    WARPSET_ASSIGN_OR_RETURN(Admission::Ticket ticket, state_.admission.Admit(demand, let_go, [&] {
-      return call_.Proceed();
-    }));
+    WARPSET_ASSIGN_OR_RETURN(Admission::Ticket ticket,
+                             state_.admission.Admit(call_, demand, let_go));
     ticket_.emplace(std::move(ticket));
     if (waited) {
       WARPSET_ASSIGN_OR_RETURN(demand, Prepare());
@@ -183,7 +182,8 @@ Demand Job::DemandOf(const PlanForecast& forecast) const {
                                  : std::max<absl::int128>(received, forecast.least_bytes);
   return {.least_bytes = ClampToInt64(least),
           .most_bytes = ClampToInt64(received + forecast.most_bytes),
-          .work_bytes = ClampToInt64(received + forecast.work_bytes + delivered)};
+          .work_bytes = ClampToInt64(received + forecast.work_bytes + delivered),
+          .pace = pace_};
 }
 
 absl::StatusOr<Array> Job::Resolve(const DecodedPlan::Read& read) const {

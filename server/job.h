@@ -20,7 +20,7 @@ namespace warpset::internal::server {
 // that they stand in, and stop at an error. Dropping a job gives back all that it held.
 class Job {
  public:
-  Job(ServerState& state, Call& call, DecodedPlan plan);
+  Job(ServerState& state, Call& call, DecodedPlan plan, Pace pace);
 
   // Checks the plan against the resident arrays, and waits until it can run.
   absl::Status Admit();
@@ -51,6 +51,7 @@ class Job {
   ServerState& state_;
   Call& call_;
   DecodedPlan decoded_;
+  const Pace pace_;
   absl::Time phase_start_ = absl::Now();
   std::array<absl::Duration, kPhaseCount> phases_ = {};
 

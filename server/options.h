@@ -17,7 +17,7 @@ struct ServerLimits {
   int plan_steps = 65'536;
   int plan_outputs = 4'096;
   int arrays = 100'000;
-  // Each of these two holds for small and for bulk requests separately.
+  // Each of these two holds for small unary, small streaming and bulk requests separately.
   int concurrent_requests = 256;
   int queued_requests = 1'024;
   absl::Duration idle_timeout = absl::Seconds(60);

@@ -63,13 +63,12 @@ class StreamedRun {
               std::optional<uint64_t> stripe_bytes)
       : state_(state),
         call_(call),
-        job_(state, call, std::move(plan)),
+        job_(state, call, std::move(plan), Pace::kClient),
         stripe_bytes_(stripe_bytes) {}
 
   absl::Status Run(v1::Timings& timings) {
     WARPSET_RETURN_IF_ERROR(job_.Admit());
     WARPSET_ASSIGN_OR_RETURN(std::vector<Array> inputs, Upload());
-    if (stripe_bytes_) call_.ReadAhead();  // To learn whether the client has half-closed.
     WARPSET_RETURN_IF_ERROR(job_.Execute(std::move(inputs)));
     WARPSET_RETURN_IF_ERROR(Download());
     job_.Finish(kMostReplyBytes, timings);
@@ -101,7 +100,11 @@ class StreamedRun {
     Uploads::Writer writer(uploads, job_.stream());
     while (true) {
       WARPSET_ASSIGN_OR_RETURN(const std::optional<v1::RunStreamRequest> message, call_.Read());
-      if (!message || message->has_inputs_sent()) return writer.Flush();
+      if (!message) return writer.Flush();
+      if (message->has_inputs_sent()) {
+        can_fetch_ = stripe_bytes_.has_value();
+        return writer.Flush();
+      }
       if (!message->has_chunk()) {
         return absl::InvalidArgumentError(
             "after start, send only chunks, and then inputs_sent or a half-close");
@@ -112,7 +115,6 @@ class StreamedRun {
   }
 
   absl::Status Download() {
-    if (stripe_bytes_) can_fetch_ = !call_.half_closed();
     HandleTable::Lease lease(state_.handles, call_);
     v1::RunStreamResponse message;
     v1::RunStreamResponse::Results& results = *message.mutable_results();
@@ -167,6 +169,7 @@ class StreamedRun {
   Job job_;
   // Where the client stripes, the least that a result with a handle has.
   const std::optional<uint64_t> stripe_bytes_;
+  // Whether the client stripes, and ended its upload with `inputs_sent`.
   bool can_fetch_ = false;
 };
 

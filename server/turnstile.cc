@@ -7,7 +7,6 @@ namespace {
 
 constexpr int64_t kUnpacedBytes = int64_t{8} << 20;
 constexpr size_t kTurns = 32;
-constexpr absl::Duration kLongestPause = absl::Seconds(2);
 constexpr absl::Duration kLongestTurn = absl::Seconds(20);
 
 }  // namespace
@@ -18,7 +17,7 @@ absl::Status Turnstile::Pass(Call& call, int64_t bytes,
   {
     const absl::MutexLock lock(mutex_);
     WARPSET_RETURN_IF_ERROR(line_.Wait(
-        mutex_, [&] { return HasFreeTurn(); },
+        mutex_, [&](bool first) { return first && HasFreeTurn(); },
         [&] {
           call.Renew();
           return call.Proceed();
@@ -42,7 +41,7 @@ bool Turnstile::HasFreeTurn() {
   const absl::Time now = absl::Now();
   std::erase_if(turns_, [&](const auto& turn) {
     const auto& [call, start] = turn;
-    return call->quiet_time() > kLongestPause || now - start > kLongestTurn;
+    return call->quiet_time() > Call::kLongestPause || now - start > kLongestTurn;
   });
   return turns_.size() < kTurns;
 }

@@ -43,7 +43,7 @@ absl::StatusOr<HostArray> ReadWhole(Stream& stream, const Array& array) {
 absl::Status HandleRun(ServerState& state, Call& call, const v1::RunRequest& request,
                        v1::RunResponse& response) {
   WARPSET_ASSIGN_OR_RETURN(DecodedPlan plan, DecodePlan(request.plan(), {}, state.options));
-  Job job(state, call, std::move(plan));
+  Job job(state, call, std::move(plan), Pace::kServer);
   WARPSET_RETURN_IF_ERROR(job.Admit());
   WARPSET_RETURN_IF_ERROR(job.Execute({}));
   WARPSET_RETURN_IF_ERROR(

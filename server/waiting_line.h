@@ -8,17 +8,17 @@
 
 namespace warpset::internal::server {
 
-// Threads that wait for something, first come first served. Its owner's mutex guards it.
+// Threads that wait for something, in order of arrival. Its owner's mutex guards it.
 class WaitingLine {
  public:
-  // Returns once the caller is first and `ready`, or with the first error from `proceed`. Both
-  // are asked ten times a second, and `ready` also after Nudge().
-  absl::Status Wait(absl::Mutex& mutex, absl::FunctionRef<bool()> ready,
+  // Returns once `ready`, which is told whether the caller is first in line, or with the first
+  // error from `proceed`. Both are asked ten times a second, and of the first also after Nudge().
+  absl::Status Wait(absl::Mutex& mutex, absl::FunctionRef<bool(bool first)> ready,
                     absl::FunctionRef<absl::Status()> proceed) {
     absl::CondVar wake;
     const auto place = waiters_.insert(waiters_.end(), &wake);
     absl::Status status;
-    while (status.ok() && (place != waiters_.begin() || !ready())) {
+    while (status.ok() && !ready(place == waiters_.begin())) {
       wake.WaitWithTimeout(&mutex, absl::Milliseconds(100));
       status = proceed();
     }

@@ -36,9 +36,9 @@ class LoadTest : public ServerTest {
     return std::async(std::launch::async, [this, plan] { return client().Run(plan); });
   }
 
-  bool Queues(int requests) const {
-    return Eventually(
-        [&] { return Metric(R"(warpset_queued_requests{lane="bulk"})") == requests; });
+  bool Queues(int requests, std::string_view lane = "bulk") const {
+    const std::string series = absl::StrFormat(R"(warpset_queued_requests{lane="%s"})", lane);
+    return Eventually([&] { return Metric(series) == requests; });
   }
 };
 
@@ -83,6 +83,40 @@ TEST_F(LoadTest, SmallRequestsPassWhenEveryBulkPlaceIsTaken) {
   EXPECT_THAT(client().Run(SumOfOnes(4096)), IsOk());
   backend().HoldBulkSteps(false);
   EXPECT_THAT(running.get(), IsOk());
+}
+
+TEST_F(LoadTest, StalledSmallUploadsTakeNoMemoryFromSmallUnaryCalls) {
+  Restart({}, /*with_metrics=*/true);
+  std::vector<std::unique_ptr<RawStream>> uploads(6);
+  for (auto& upload : uploads) upload = client().Start(StartOfEcho(3 * kMiB));
+  ASSERT_TRUE(Queues(4, "small"));
+  EXPECT_THAT(client().Run(SumOfOnes(3 * kMiB), absl::Seconds(20)), IsOk());
+  EXPECT_TRUE(Queues(4, "small"));
+}
+
+TEST_F(LoadTest, StalledSmallUploadsTakeNoPlaceFromSmallUnaryCalls) {
+  Restart({.limits = {.concurrent_requests = 1, .queued_requests = 1}}, /*with_metrics=*/true);
+  const auto running = Occupy(8);
+  const auto waiting = client().Start(StartOfEcho(8));
+  ASSERT_TRUE(Queues(1, "small"));
+  EXPECT_THAT(client().Run(SumOfOnes(4096), absl::Seconds(20)), IsOk());
+}
+
+TEST_F(LoadTest, WhatFitsOvertakesAPlanThatAStalledCallKeepsOutButCannotStarveIt) {
+  Restart({}, /*with_metrics=*/true);
+  const auto stalled = Occupy(100 * kMiB);
+  auto large = RunLater(SumOfOnes(200 * kMiB));
+  ASSERT_TRUE(Queues(1));
+  const auto overtaker = Occupy(100 * kMiB);
+  EXPECT_THAT(client().Run(SumOfOnes(16 * kMiB), absl::Seconds(20)), IsOk());
+  EXPECT_TRUE(Queues(1));
+
+  // The overtaker stalls in its turn, which lets nobody else by.
+  stalled->Cancel();
+  ASSERT_TRUE(Eventually([&] { return Metric(R"(warpset_running_requests{lane="bulk"})") == 1; }));
+  EXPECT_THAT(client().Run(SumOfOnes(16 * kMiB), absl::Seconds(3)), Fails(kDeadlineExceeded, ""));
+  overtaker->Cancel();
+  EXPECT_THAT(large.get(), IsOk());
 }
 
 TEST_F(LoadTest, AHugeWorstCaseThatNeedsLittleStillRuns) {
@@ -224,6 +258,10 @@ TEST_F(LoadTest, MetricsFollowTheRequests) {
       {"warpset_backend_healthy", 1},
   };
   for (const auto& [series, value] : expected) EXPECT_EQ(Metric(series), value) << series;
+  for (const char* series : {"exposer_scrapes_total", "exposer_transferred_bytes_total",
+                             "exposer_request_latencies_count"}) {
+    EXPECT_GT(Metric(series), 0) << series;
+  }
   EXPECT_GT(Metric("warpset_memory_peak_bytes"), 1024);
   EXPECT_GE(Metric("warpset_memory_reserved_bytes"), 1024);
   const std::string page = Scrape(server().metrics_address());

@@ -131,6 +131,12 @@ TEST_F(StoreTest, WritersToOneListLoseNoUpdate) {
   EXPECT_EQ(client().GetInts("list"), all);
 }
 
+TEST_F(StoreTest, AStoreWithNoTtlClearsTheOldOne) {
+  ASSERT_TRUE(client().PutInts("x", "1", "ttl { seconds: 3600 }")->has_expire_time());
+  ASSERT_THAT(client().PutInts("x", "2"), IsOk());
+  EXPECT_FALSE(client().Describe("x")->has_expire_time());
+}
+
 TEST_F(StoreTest, AnExpiredArrayIsFreedUnasked) {
   ASSERT_THAT(client().PutInts("renewed", "1", "ttl { nanos: 200000000 }"), IsOk());
   ASSERT_TRUE(client().PutInts("renewed", "2", "ttl { seconds: 3600 }")->has_expire_time());

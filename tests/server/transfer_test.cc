@@ -156,6 +156,25 @@ TEST_F(TransferTest, StripesAnInputAndAResultOverConnections) {
   EXPECT_THAT(client().ReadRange(results.handles(0), 0, 1), Fails(kNotFound, "has ended"));
 }
 
+TEST_F(TransferTest, HowTheUploadEndedDecidesWhetherResultsGetHandles) {
+  for (int round = 0; round < 100; ++round) {
+    const bool says_inputs_sent = round % 2 == 0;
+    const auto stream = client().Start(StartOfEcho(4) + "stripe {}");
+    stream->SendChunk(0, 0, "abcd");
+    if (says_inputs_sent) stream->Send("inputs_sent {}");
+    stream->HalfClose();
+    ASSERT_TRUE(stream->Receive().has_admitted());
+    const v1::RunStreamResponse::Results results = stream->Receive().results();
+    ASSERT_EQ(results.handles_size(), 1);
+    ASSERT_EQ(!results.handles(0).token().empty(), says_inputs_sent);
+    if (!says_inputs_sent) {
+      ASSERT_EQ(stream->ReceiveBytes(0, 0, 4), "abcd");
+    }
+    ASSERT_TRUE(stream->Receive().has_timings());
+    ASSERT_THAT(stream->AwaitEnd(), IsOk());
+  }
+}
+
 TEST_F(TransferTest, AnotherServerRefusesAHandleAndTheCallGoesOn) {
   const auto other = Server::Start(backend(), {.listen = "127.0.0.1:0", .metrics_listen = ""});
   ASSERT_THAT(other, IsOk());
