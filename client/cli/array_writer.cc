@@ -1,8 +1,10 @@
 #include "warpset/cli/array_writer.h"
 
+#include <array>
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "warpset/base/status.h"
 #include "warpset/cli/npy.h"
 #include "warpset/cli/number.h"
@@ -10,10 +12,22 @@
 namespace warpset::internal::cli {
 
 absl::StatusOr<std::unique_ptr<ArrayWriter>> ArrayWriter::Create(const std::string& path) {
+  static constexpr std::array kOtherFormats = {
+      ".7z",  ".arrow",   ".avro",   ".bz2",  ".db",  ".feather", ".gz",
+      ".h5",  ".hdf5",    ".json",   ".lz4",  ".mat", ".npz",     ".ods",
+      ".orc", ".parquet", ".pickle", ".pkl",  ".pq",  ".pt",      ".sqlite",
+      ".tar", ".tgz",     ".xls",    ".xlsx", ".xz",  ".zip",     ".zst"};
+  const auto is = [&](const char* extension) { return absl::EndsWithIgnoreCase(path, extension); };
+  for (const char* extension : kOtherFormats) {
+    if (!is(extension)) continue;
+    return absl::InvalidArgumentError(absl::StrCat(path, ": warpset doesn't write ", extension,
+                                                   " files; use .npy, .bin, .csv or .txt"));
+  }
   WARPSET_ASSIGN_OR_RETURN(auto file, OutputFile::Create(path));
-  const Form form = absl::EndsWithIgnoreCase(path, ".npy")   ? Form::kNpy
-                    : absl::EndsWithIgnoreCase(path, ".bin") ? Form::kRaw
-                                                             : Form::kText;
+  const Form form = is(".npy")   ? Form::kNpy
+                    : is(".bin") ? Form::kRaw
+                    : is(".csv") ? Form::kCsv
+                                 : Form::kText;
   return std::unique_ptr<ArrayWriter>(new ArrayWriter(std::move(file), form));
 }
 
@@ -46,7 +60,7 @@ absl::Status ArrayWriter::WriteColumns(std::span<const HostArray> columns) {
   for (int64_t row = 0; row < first.length(); ++row) {
     for (const HostArray& column : columns) {
       AppendElement(column.dtype(), &column.bytes()[row * ByteWidth(column.dtype())], text_);
-      text_ += '\t';
+      text_ += form_ == Form::kCsv ? ',' : '\t';
     }
     text_.back() = '\n';
     if (text_.size() >= kFlushBytes) WARPSET_RETURN_IF_ERROR(Flush());

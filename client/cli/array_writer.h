@@ -16,21 +16,24 @@ namespace warpset::internal::cli {
 
 class ArrayWriter final : public ArraySink {
  public:
+  // Refuses an extension that promises some other format.
   static absl::StatusOr<std::unique_ptr<ArrayWriter>> Create(const std::string& path);
 
-  bool is_text() const { return form_ == Form::kText; }
+  bool is_text() const { return form_ == Form::kText || form_ == Form::kCsv; }
+  const OutputFile& file() const { return *file_; }
 
   absl::Status Open(DType dtype, int64_t length) override;
   absl::Status Write(int64_t offset, std::span<const std::byte> bytes) override;
   bool sequential() const override { return is_text() || !file_->seekable(); }
 
-  // For arrays already in memory. Several, of one length, go side by side between tabs, in text.
+  // For arrays already in memory. Several, of one length, go side by side in text, between
+  // tabs or, in a .csv file, commas.
   absl::Status WriteColumns(std::span<const HostArray> columns);
 
   absl::Status Commit() { return file_->Commit(); }
 
  private:
-  enum class Form : uint8_t { kText, kNpy, kRaw };
+  enum class Form : uint8_t { kText, kCsv, kNpy, kRaw };
 
   ArrayWriter(std::unique_ptr<OutputFile> file, Form form) : file_(std::move(file)), form_(form) {}
 

@@ -45,6 +45,9 @@ class OutputFile {
   ~OutputFile();
 
   bool seekable() const { return !target_.empty(); }
+  bool HasSameTarget(const OutputFile& other) const {
+    return seekable() && target_ == other.target_;
+  }
 
   // Thread-safe if the file is seekable. Otherwise each write must follow the last.
   absl::Status Write(int64_t offset, std::span<const std::byte> bytes);

@@ -1,7 +1,9 @@
 // The subcommands that run a plan.
+#include <algorithm>
 #include <memory>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
@@ -14,6 +16,7 @@
 #include "warpset/cli/operands.h"
 #include "warpset/cli/progress_bar.h"
 #include "warpset/cli/quoting.h"
+#include "warpset/client/internal/json_plan.h"
 #include "warpset/client/internal/promotion.h"
 
 namespace warpset::internal::cli {
@@ -25,7 +28,15 @@ using Writers = std::vector<std::unique_ptr<ArrayWriter>>;
 absl::StatusOr<Writers> CreateWriters(const std::vector<std::string>& paths) {
   Writers writers;
   for (const std::string& path : paths) {
-    WARPSET_ASSIGN_OR_RETURN(writers.emplace_back(), ArrayWriter::Create(path));
+    WARPSET_ASSIGN_OR_RETURN(auto writer, ArrayWriter::Create(path));
+    const auto same = [&](const auto& other) {
+      return other->file().HasSameTarget(writer->file());
+    };
+    if (std::ranges::any_of(writers, same)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("-o names ", path, " twice; give each result its own file"));
+    }
+    writers.push_back(std::move(writer));
   }
   return writers;
 }
@@ -137,7 +148,11 @@ absl::Status SetCommand(const Client& client, char symbol, const JobArguments& a
 
 absl::Status EvalCommand(const Client& client, const JobArguments& arguments) {
   WARPSET_ASSIGN_OR_RETURN(const LazyArray set, ParseSetExpression(arguments.first));
-  return Deliver(client, {set}, arguments.destination);
+  absl::Status status = Deliver(client, {set}, arguments.destination);
+  // An expression has no cast, which is what the client advises for dtypes that don't mix.
+  if (!absl::StrContains(status.message(), "cast one operand")) return status;
+  return {status.code(),
+          absl::StrCat(status.message(), ", with `warpset put NAME @NAME --dtype DTYPE`")};
 }
 
 absl::Status ReduceByKeyCommand(const Client& client, const JobArguments& arguments) {
@@ -149,7 +164,8 @@ absl::Status ReduceByKeyCommand(const Client& client, const JobArguments& argume
   WARPSET_ASSIGN_OR_RETURN(const auto keys, loader.Load({arguments.first}, arguments.dtype));
   std::vector<LazyArray> values = keys;
   if (!arguments.second.empty()) {
-    WARPSET_ASSIGN_OR_RETURN(values, loader.Load({arguments.second}, arguments.values_dtype));
+    WARPSET_ASSIGN_OR_RETURN(
+        values, loader.Load({arguments.second}, arguments.values_dtype, "--values-dtype"));
   }
   const auto reduce = arguments.sort ? GroupBy : ReduceByKey;
   const KeyedColumns reduced = reduce(keys, {{values[0], arguments.reduction}}, runs);
@@ -171,18 +187,22 @@ absl::Status RunCommand(const Client& client, const JobArguments& arguments) {
 
   const Destination& to = arguments.destination;
   WARPSET_ASSIGN_OR_RETURN(const auto file, InputFile::Open(arguments.first));
-  WARPSET_ASSIGN_OR_RETURN(const std::string plan, file->ReadFront(kMaxPlanBytes));
+  WARPSET_ASSIGN_OR_RETURN(const std::string text, file->ReadFront(kMaxPlanBytes));
+  const std::string_view plan = absl::StripPrefix(text, "\xEF\xBB\xBF");
   WARPSET_ASSIGN_OR_RETURN(const Writers writers, CreateWriters(to.files));
+  if (!writers.empty()) {
+    WARPSET_ASSIGN_OR_RETURN(const int64_t returned, client::CountReturned(plan));
+    if (returned != std::ssize(writers)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("give -o once for each array that the plan returns: ", returned, ", not ",
+                       writers.size()));
+    }
+  }
   WARPSET_ASSIGN_OR_RETURN(const RunResult result,
-                           client.RunJson(absl::StripPrefix(plan, "\xEF\xBB\xBF"),
-                                          ProgressBar(/*printed=*/false).options()));
+                           client.RunJson(plan, ProgressBar(/*printed=*/false).options()));
   Report(result, to.timing);
 
   const std::vector<HostArray> arrays = Returned(result);
-  if (!writers.empty() && writers.size() != arrays.size()) {
-    return absl::InvalidArgumentError(absl::StrCat("the plan ran, and returned ", arrays.size(),
-                                                   " arrays; give -o once for each"));
-  }
   for (size_t i = 0; i < writers.size(); ++i) {
     WARPSET_RETURN_IF_ERROR(writers[i]->WriteColumns({&arrays[i], 1}));
   }

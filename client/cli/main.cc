@@ -61,11 +61,24 @@ void AddDType(CLI::App& app, const std::string& flag, std::optional<DType>& dtyp
   app.add_option_function<std::string>(flag, parse, help)->type_name("DTYPE");
 }
 
+// Abseil's durations, which stop at hours, after an optional number of days.
+bool ParseTime(const std::string& text, absl::Duration& duration) {
+  const size_t unit = text.find_first_not_of("0123456789.");
+  if (unit == std::string::npos || text[unit] != 'd') return absl::ParseDuration(text, &duration);
+  absl::Duration hour_a_day;
+  if (!absl::ParseDuration(text.substr(0, unit) + "h", &hour_a_day) ||
+      !absl::ParseDuration("0s" + text.substr(unit + 1), &duration)) {
+    return false;
+  }
+  duration += 24 * hour_a_day;
+  return true;
+}
+
 CLI::Option* AddDuration(CLI::App& app, const std::string& flag, absl::Duration& duration,
                          const std::string& help) {
   const auto parse = [flag, &duration](const std::string& text) {
-    if (absl::ParseDuration(text, &duration) && duration > absl::ZeroDuration()) return;
-    throw CLI::ValidationError(flag, "use a time such as 90s, 15m or 24h");
+    if (ParseTime(text, duration) && duration > absl::ZeroDuration()) return;
+    throw CLI::ValidationError(flag, "use a time such as 90s, 15m, 24h or 7d");
   };
   return app.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
 }
@@ -137,7 +150,7 @@ class CommandLine {
 
   CLI::Option* AddFiles(CLI::App& command) {
     return command
-        .add_option("-o,--output", job_.destination.files, "Write a .npy, .bin or text file")
+        .add_option("-o,--output", job_.destination.files, "Write a .npy, .bin, .csv or text file")
         ->type_name("FILE")
         ->allow_extra_args(false);
   }
@@ -225,8 +238,8 @@ class CommandLine {
     reduce.add_option("--gap", job_.gap, "Join neighbours at most this far apart")
         ->type_name("DISTANCE")
         ->excludes("--bucket");
-    AddDType(reduce, "--dtype", job_.dtype, "Of keys in text or a .bin file");
-    AddDType(reduce, "--values-dtype", job_.values_dtype, "Of values in text or a .bin file");
+    AddDType(reduce, "--dtype", job_.dtype, "Convert the keys to this, exactly");
+    AddDType(reduce, "--values-dtype", job_.values_dtype, "Convert the values to this, exactly");
     AddDestination(reduce, /*columns=*/2);
 
     CLI::App& fill = AddJob("fill", "Make an array of one value", FillCommand);
@@ -276,7 +289,7 @@ class CommandLine {
   }
 
   static constexpr const char* kOperandHelp = "A file, - or @NAME";
-  static constexpr const char* kDTypeHelp = "Of text and .bin files, such as uint64";
+  static constexpr const char* kDTypeHelp = "Convert to this, exactly; or what a .bin file holds";
 
   CLI::App app_{"Set algebra and keyed reductions on a warpset server.", "warpset"};
   std::map<const CLI::App*, Action> actions_;

@@ -17,6 +17,8 @@ namespace warpset::internal::cli {
 namespace {
 
 constexpr size_t kMaxHeaderLines = 100;
+// A longer line of numbers is a list, whatever follows it.
+constexpr size_t kMaxNumericTitleBytes = 16;
 // Spreadsheets show numbers from here up with an exponent, and save what they show.
 constexpr double kShownWithExponent = 1e11;
 // From here up, a float64 can't tell neighbouring integers apart.
@@ -88,16 +90,48 @@ bool IsMissingValue(std::string_view text) {
          (text.starts_with('#') && text.ends_with('!'));
 }
 
-// Tells "id" and "2024 opt-outs" from numbers, and from damaged ones such as "12x4" and "5,bob",
-// which must not be dropped.
-bool IsHeading(std::string_view line) {
+// Whether a letter of any script starts at this byte. The UTF-8 blocks left out hold the signs,
+// spaces, currencies and wide digits that numbers are written with.
+bool StartsLetter(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return absl::ascii_isalpha(byte) || (byte > 0xC2 && byte != 0xE2 && byte != 0xEF);
+}
+
+bool HasLetter(std::string_view text) { return std::ranges::any_of(text, StartsLetter); }
+
+// As in 2024-03-01, 1/3/24, 12:00 and 1.3.2024, but not 1.234.567.
+bool IsDateOrTime(std::string_view text) {
+  for (size_t at = 1; at + 1 < text.size(); ++at) {
+    if (!absl::ascii_isdigit(text[at - 1]) || !absl::ascii_isdigit(text[at + 1])) continue;
+    if (absl::StrContains("-/:", text[at])) return true;
+    if (text[at] == '.' && absl::StrContains(text.substr(at + 1, 3), '.')) return true;
+  }
+  return false;
+}
+
+// Tells "id", "2024 opt-outs" and "2024-03-01" from numbers, and from disguised or damaged ones
+// such as "$5" and "5,bob", which must not be dropped. "2024Q1" is a title only `at_top`.
+bool IsHeading(std::string_view line, bool at_top) {
   Fields fields(line);
   const std::string_view first = fields.Next()->text;
-  if (IsMissingValue(first) || (ParseNumber(first) && !HasDigit(first))) return false;
-  if (std::ranges::none_of(line, absl::ascii_isalpha)) return !HasDigit(line);
-  if (!absl::ascii_isdigit(first.front()) && !ParseNumber(first)) return true;
+  const bool number = ParseNumber(first).has_value();
+  if (IsMissingValue(first) || (number && !HasDigit(first))) return false;
+  if (!HasDigit(line) || IsDateOrTime(first)) return true;
+  if (!HasLetter(line)) {
+    const bool ruled = first.size() > 1 && std::ranges::all_of(first, absl::ascii_ispunct);
+    return ruled || first == "#";
+  }
+  if (!absl::ascii_isdigit(first.front()) && !number) return true;
+  if (at_top && !number && !absl::StartsWithIgnoreCase(first, "0x")) return true;
   const auto second = fields.Next();
   return second && second->separator == ' ' && !ParseNumber(second->text);
+}
+
+// Whether `text` starts with a header of words alone, and has numbers below that.
+bool StartsWithHeader(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(",; \t\r\n"), text.size()));
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  return !HasDigit(line) && HasLetter(line) && IsHeading(line, /*at_top=*/false) && HasDigit(text);
 }
 
 // One reading of a text, as one dtype.
@@ -110,8 +144,9 @@ class ListReader {
     while (!text.empty()) {
       const size_t end = std::min(text.find(line_break), text.size());
       ++line_number_;
-      WARPSET_RETURN_IF_ERROR(ReadLine(absl::StripAsciiWhitespace(text.substr(0, end))));
+      const std::string_view line = absl::StripAsciiWhitespace(text.substr(0, end));
       text.remove_prefix(std::min(end + 1, text.size()));
+      WARPSET_RETURN_IF_ERROR(ReadLine(line, text));
     }
     // A file of names must not pass for an empty list with a long title.
     if (list_.bytes.empty() && (list_.skipped.size() > 1 || HasDigit(heading_))) return NoNumbers();
@@ -122,7 +157,7 @@ class ListReader {
   std::optional<DType> better_guess() const { return better_guess_; }
 
  private:
-  absl::Status ReadLine(std::string_view line) {
+  absl::Status ReadLine(std::string_view line, std::string_view below) {
     if (in_column_) {
       if (const std::optional<Number> number = ParseNumber(line); number && column_ == 0) {
         return Append(*number, line);
@@ -132,7 +167,7 @@ class ListReader {
     std::optional<Fields::Field> field = fields.Next();
     if (!field) return absl::OkStatus();
     if (!row_.empty()) return ParseNumber(field->text) ? SeveralOnALine() : NotANumber(line);
-    if (!in_column_ && IsHeading(line)) {
+    if (!in_column_ && IsSkipped(line, below)) {
       heading_ = line;
       list_.skipped.push_back(absl::StrCat("line ", line_number_, ": ", Excerpt(line)));
       return list_.skipped.size() > kMaxHeaderLines ? NoNumbers() : absl::OkStatus();
@@ -146,6 +181,13 @@ class ListReader {
     in_column_ = true;
     column_ = column;
     return absl::OkStatus();
+  }
+
+  // Above a header, even "2024" is a title. Below one, it is the first of the numbers.
+  bool IsSkipped(std::string_view line, std::string_view below) const {
+    const bool at_top = list_.skipped.empty();
+    return IsHeading(line, at_top) ||
+           (at_top && line.size() <= kMaxNumericTitleBytes && StartsWithHeader(below));
   }
 
   // Reads a line of several numbers, from the second on.

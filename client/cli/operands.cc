@@ -7,14 +7,20 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "warpset/base/status.h"
+#include "warpset/cli/conversion.h"
 #include "warpset/cli/files.h"
 #include "warpset/cli/npy.h"
+#include "warpset/client/internal/promotion.h"
 
 namespace warpset::internal::cli {
 namespace {
 
-LazyArray StreamFrom(const std::shared_ptr<const InputFile>& file, const BinaryLayout& layout) {
-  const auto read = [file, layout](int64_t offset, std::span<std::byte> bytes) {
+bool IsRawFile(std::string_view operand) {
+  return !operand.starts_with('@') && absl::EndsWithIgnoreCase(operand, ".bin");
+}
+
+ArrayReader ReaderOf(const std::shared_ptr<const InputFile>& file, const BinaryLayout& layout) {
+  return [file, layout](int64_t offset, std::span<std::byte> bytes) {
     WARPSET_RETURN_IF_ERROR(file->Read(layout.offset + offset, bytes));
     const int width = ByteWidth(layout.dtype);
     for (auto element = bytes.begin(); layout.big_endian && element < bytes.end();
@@ -23,7 +29,13 @@ LazyArray StreamFrom(const std::shared_ptr<const InputFile>& file, const BinaryL
     }
     return absl::OkStatus();
   };
-  return LazyArray::FromReader(layout.dtype, layout.length, read);
+}
+
+absl::Status NamingTheFlag(const absl::Status& status, std::string_view operand,
+                           std::string_view flag) {
+  if (!absl::IsInvalidArgument(status)) return status;
+  return absl::InvalidArgumentError(
+      absl::StrCat(operand, ": ", status.message(), "; pass a ", flag, " that holds every value"));
 }
 
 absl::StatusOr<BinaryLayout> RawLayout(int64_t bytes, std::optional<DType> dtype) {
@@ -45,7 +57,12 @@ absl::StatusOr<NumberList> ReadList(const InputFile& file, std::optional<DType> 
 }  // namespace
 
 struct OperandLoader::Pending {
-  std::string resident_name = {};
+  // For messages.
+  std::string name;
+  std::optional<ArrayInfo> resident = {};
+  // These two are set for a binary file.
+  ArrayReader read = {};
+  int64_t length = 0;
   // Set for text, which has no array until it has been read.
   std::shared_ptr<const InputFile> text = {};
   std::optional<LazyArray> array = {};
@@ -53,20 +70,18 @@ struct OperandLoader::Pending {
 };
 
 absl::StatusOr<std::vector<LazyArray>> OperandLoader::Load(const std::vector<std::string>& operands,
-                                                           std::optional<DType> dtype) {
+                                                           std::optional<DType> dtype,
+                                                           std::string_view flag) {
+  const bool convert = dtype && std::ranges::none_of(operands, IsRawFile);
+  std::optional<DType> text_dtype = dtype;
   std::vector<Pending> pending;
   for (const std::string& operand : operands) {
     WARPSET_ASSIGN_OR_RETURN(pending.emplace_back(), Open(operand, dtype));
+    if (convert) WARPSET_RETURN_IF_ERROR(Convert(pending.back(), *dtype, flag));
+    if (!text_dtype) text_dtype = pending.back().dtype;
   }
-  if (std::ranges::any_of(pending, [](const Pending& p) { return p.text != nullptr; })) {
-    if (!dtype) {
-      WARPSET_ASSIGN_OR_RETURN(dtype, DTypeForText(pending));
-    }
-    WARPSET_RETURN_IF_ERROR(ReadTexts(pending, dtype));
-  } else if (dtype && std::ranges::count(pending, dtype, &Pending::dtype) == 0) {
-    return absl::InvalidArgumentError(
-        "--dtype is for text and .bin files; a .npy file or a resident array has its own");
-  }
+  WARPSET_RETURN_IF_ERROR(ReadTexts(pending, text_dtype));
+  if (pending.size() == 2) WARPSET_RETURN_IF_ERROR(Reconcile(pending[0], pending[1], flag));
 
   std::vector<LazyArray> arrays;
   arrays.reserve(pending.size());
@@ -78,7 +93,9 @@ absl::StatusOr<OperandLoader::Pending> OperandLoader::Open(const std::string& op
                                                            std::optional<DType> dtype) {
   if (operand.starts_with('@')) {
     const std::string name = operand.substr(1);
-    return Pending{.resident_name = name, .array = LazyArray::Resident(name)};
+    WARPSET_ASSIGN_OR_RETURN(const ArrayInfo info, client_.Describe(name));
+    return Pending{
+        .name = operand, .resident = info, .array = LazyArray::Resident(name), .dtype = info.dtype};
   }
   if (operand == "-" && std::exchange(read_standard_input_, true)) {
     return absl::InvalidArgumentError("only one operand can be standard input");
@@ -87,26 +104,51 @@ absl::StatusOr<OperandLoader::Pending> OperandLoader::Open(const std::string& op
   WARPSET_ASSIGN_OR_RETURN(const std::string front, file->ReadFront(kMaxNpyHeaderBytes));
 
   absl::StatusOr<BinaryLayout> layout;
-  if (absl::EndsWithIgnoreCase(operand, ".bin")) {
+  if (IsRawFile(operand)) {
     layout = RawLayout(file->size(), dtype);
   } else if (absl::EndsWithIgnoreCase(operand, ".npy") || front.starts_with(kNpyMagic)) {
     layout = ParseNpyHeader(front, file->size());
   } else {
-    return Pending{.text = file};
+    return Pending{.name = file->name(), .text = file};
   }
   WARPSET_RETURN_IF_ERROR(WithContext(layout.status(), file->name()));
-  return Pending{.array = StreamFrom(file, *layout), .dtype = layout->dtype};
+  const ArrayReader read = ReaderOf(file, *layout);
+  return Pending{.name = file->name(),
+                 .read = read,
+                 .length = layout->length,
+                 .array = LazyArray::FromReader(layout->dtype, layout->length, read),
+                 .dtype = layout->dtype};
 }
 
-absl::StatusOr<std::optional<DType>> OperandLoader::DTypeForText(
-    const std::vector<Pending>& operands) const {
-  for (const Pending& operand : operands) {
-    if (operand.text) continue;
-    if (operand.dtype) return operand.dtype;
-    WARPSET_ASSIGN_OR_RETURN(const ArrayInfo info, client_.Describe(operand.resident_name));
-    return info.dtype;
+absl::Status OperandLoader::Convert(Pending& operand, DType dtype, std::string_view flag) const {
+  if (operand.text || operand.dtype == dtype) return absl::OkStatus();
+  const DType from = *std::exchange(operand.dtype, dtype);
+  if (operand.resident) {
+    const absl::StatusOr<LazyArray> array = ConvertResident(client_, *operand.resident, dtype);
+    if (array.ok()) operand.array = *array;
+    return NamingTheFlag(array.status(), operand.name, flag);
   }
-  return std::nullopt;
+  const auto read = [from, dtype, source = operand.read, name = operand.name,
+                     flag = std::string(flag)](int64_t offset, std::span<std::byte> bytes) {
+    std::vector<std::byte> elements(bytes.size() / ByteWidth(dtype) * ByteWidth(from));
+    WARPSET_RETURN_IF_ERROR(source(offset / ByteWidth(dtype) * ByteWidth(from), elements));
+    return NamingTheFlag(ConvertElements(from, elements, dtype, bytes), name, flag);
+  };
+  operand.array = LazyArray::FromReader(dtype, operand.length, read);
+  return absl::OkStatus();
+}
+
+// Where neither dtype widens to the other, a file's integers take the other operand's.
+absl::Status OperandLoader::Reconcile(Pending& a, Pending& b, std::string_view flag) const {
+  if (a.text || b.text || client::Promote(*a.dtype, *b.dtype, /*exact=*/true))
+    return absl::OkStatus();
+  // Of two files the signed one gives way: it is likely signed only because NumPy's default is.
+  const bool a_gives_way = a.read && IsInteger(*a.dtype) && !(b.read && IsSigned(*b.dtype));
+  Pending& file = a_gives_way ? a : b;
+  if (file.read && IsInteger(*file.dtype)) return Convert(file, *(a_gives_way ? b : a).dtype, flag);
+  return absl::InvalidArgumentError(absl::StrCat(a.name, " is ", DTypeName(*a.dtype), " and ",
+                                                 b.name, " is ", DTypeName(*b.dtype), "; pass a ",
+                                                 flag, " that holds the values of both"));
 }
 
 absl::Status OperandLoader::ReadTexts(std::vector<Pending>& operands, std::optional<DType> dtype) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -18,16 +19,18 @@ class OperandLoader {
  public:
   explicit OperandLoader(const Client& client) : client_(client) {}
 
-  // Operands that are to be combined. `dtype` is for text and .bin files; without it, text takes
-  // the dtype of the others.
+  // Operands that are to be combined. All are converted to `dtype`, which `flag` gave, unless one
+  // is a .bin file, whose dtype it then is. Without it, text takes the dtype of the others.
   absl::StatusOr<std::vector<LazyArray>> Load(const std::vector<std::string>& operands,
-                                              std::optional<DType> dtype);
+                                              std::optional<DType> dtype,
+                                              std::string_view flag = "--dtype");
 
  private:
   struct Pending;
 
   absl::StatusOr<Pending> Open(const std::string& operand, std::optional<DType> dtype);
-  absl::StatusOr<std::optional<DType>> DTypeForText(const std::vector<Pending>& operands) const;
+  absl::Status Convert(Pending& operand, DType dtype, std::string_view flag) const;
+  absl::Status Reconcile(Pending& a, Pending& b, std::string_view flag) const;
   absl::Status ReadTexts(std::vector<Pending>& operands, std::optional<DType> dtype);
 
   const Client& client_;

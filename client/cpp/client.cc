@@ -5,12 +5,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
 #include "google/protobuf/empty.pb.h"
-#include "google/protobuf/json/json.h"
 #include "google/protobuf/wrappers.pb.h"
 #include "grpcpp/generic/generic_stub.h"
 #include "warpset/base/status.h"
 #include "warpset/client/internal/buffer_sink.h"
 #include "warpset/client/internal/connections.h"
+#include "warpset/client/internal/json_plan.h"
 #include "warpset/client/internal/lowering.h"
 #include "warpset/client/internal/messages.h"
 #include "warpset/client/internal/send.h"
@@ -93,12 +93,9 @@ absl::StatusOr<RunResult> Client::Run(const std::vector<RunOutput>& outputs,
 
 absl::StatusOr<RunResult> Client::RunJson(std::string_view plan, const CallOptions& options) const {
   internal::client::Request request;
-  WARPSET_RETURN_IF_ERROR(internal::WithContext(
-      google::protobuf::json::JsonStringToMessage(plan, &request.plan), "not a plan"));
+  WARPSET_RETURN_IF_ERROR(internal::client::ParseJsonPlan(plan, request.plan));
   request.sinks.resize(request.plan.outputs_size());
-  request.small = std::ranges::none_of(request.plan.outputs(), [](const v1::Output& output) {
-    return output.use_case() == v1::Output::USE_NOT_SET;
-  });
+  request.small = internal::client::CountReturned(request.plan) == 0;
   bool ran = false;
   return Send(*connections_, std::move(request), connections_->Deadline(options), options, ran);
 }

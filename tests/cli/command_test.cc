@@ -4,6 +4,8 @@
 #include <fstream>
 #include <iterator>
 
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "warpset/cli/npy.h"
 #include "warpset/tests/client/support/process.h"
 
@@ -92,9 +94,87 @@ TEST_F(CommandTest, WritesAndReadsEveryForm) {
   EXPECT_EQ(Shell("warpset diff swapped.npy b.txt"), "256\n768\n1280\n");
 
   EXPECT_THAT(Failure("warpset put x o.bin"), HasSubstr("needs --dtype"));
-  EXPECT_THAT(Failure("warpset put x o.npy --dtype uint8"), HasSubstr("has its own"));
   EXPECT_THAT(Failure("printf abc > c.bin; warpset put x c.bin --dtype int16"),
               HasSubstr("3 bytes"));
+}
+
+TEST_F(CommandTest, AFilesIntegersTakeTheOtherOperandsDTypeIfTheyFit) {
+  Shell(
+      "warpset union a.txt a.txt -o a.npy; warpset fill 1 -7 -o minus.npy; "
+      "warpset put i a.txt; warpset put u b.txt --dtype uint64; warpset get u -o u.npy");
+  EXPECT_EQ(Shell("warpset diff a.npy @u; warpset diff @u a.npy"), "1\n5\n4\n");
+  EXPECT_EQ(Shell("warpset diff a.npy u.npy; warpset diff u.npy a.npy"), "1\n5\n4\n");
+  EXPECT_THAT(Failure("warpset union minus.npy @u"),
+              HasSubstr("minus.npy: uint64 can't hold -7; pass a --dtype"));
+  EXPECT_EQ(Shell("warpset union minus.npy @u --dtype int64"), "-7\n3\n4\n");
+  EXPECT_THAT(Failure("warpset diff @i @u"), HasSubstr("@u is uint64; pass a --dtype"));
+  EXPECT_THAT(Failure("warpset eval 'i - u'"), HasSubstr("@NAME --dtype"));
+  // Beside a .bin file, the flag narrows nothing.
+  EXPECT_EQ(
+      Shell("warpset fill 1 3 --dtype uint8 -o c.bin; warpset union c.bin minus.npy --dtype uint8"),
+      "-7\n3\n");
+}
+
+TEST_F(CommandTest, ConvertsFilesAndResidentArraysOnlyExactly) {
+  struct Case {
+    std::string value, from, to;
+    // Empty for a refusal.
+    std::string converted = {};
+  };
+  for (const auto& [value, from, to, converted] :
+       std::vector<Case>{{"9007199254740993", "int64", "uint64", "9007199254740993"},
+                         {"-2.0", "float64", "int8", "-2"},
+                         {"nan", "float64", "float32", "nan"},
+                         {"1", "uint8", "bool", "1"},
+                         {"1", "bool", "float32", "1.0"},
+                         {"-1", "int64", "uint64"},
+                         {"18446744073709551615", "uint64", "int64"},
+                         {"18446744073709551615", "uint64", "float64"},
+                         {"256", "int16", "uint8"},
+                         {"16777217", "int32", "float32"},
+                         {"0.1", "float64", "float32"},
+                         {"2.5", "float32", "int32"},
+                         {"nan", "float32", "int32"},
+                         {"nan", "float32", "bool"}}) {
+    Write("x.txt", value);
+    Shell("warpset put x x.txt --dtype " + from + "; warpset get x -o x.npy");
+    for (const char* operand : {"x.npy", "@x"}) {
+      const std::string put = absl::StrCat("warpset put y ", operand, " --dtype ", to);
+      if (converted.empty()) {
+        EXPECT_THAT(Failure(put), HasSubstr("--dtype")) << value;
+      } else {
+        EXPECT_EQ(Shell(put + "; warpset get y"), converted + "\n");
+        EXPECT_EQ(client_.Describe("y")->dtype, ParseDType(to));
+      }
+    }
+  }
+  Shell(
+      "seq 1500000 > long.txt; warpset put n long.txt --dtype int32; warpset get n -o n.npy; "
+      "warpset put n n.npy --dtype uint64; warpset get n | cmp - long.txt");
+  EXPECT_THAT(Failure("warpset put n n.npy --dtype uint16"), HasSubstr("uint16 can't hold"));
+  EXPECT_EQ(client_.Describe("n")->dtype, DType::kUint64);
+}
+
+TEST_F(CommandTest, RefusesBadOutputsBeforeItRunsAnything) {
+  for (const std::string name : {"x.npz", "x.PARQUET", "x.txt.gz"}) {
+    EXPECT_THAT(Failure("warpset fill 1 1 --store s -o " + name), HasSubstr("doesn't write"));
+    EXPECT_FALSE(fs::exists(folder_ / name));
+  }
+  EXPECT_THAT(Failure("warpset reduce-by-key a.txt a.txt -o k -o ./k"), HasSubstr("./k twice"));
+  Write("plan.json", R"({"outputs": [{"value": {"literal": {"uints": [1]}}, "store": {"name": "s"}},
+                                     {"value": {"literal": {"uints": [2]}}}]})");
+  EXPECT_THAT(Failure("warpset run plan.json -o p -o q"), HasSubstr("1, not 2"));
+  EXPECT_EQ(client_.Info()->array_count, 0);
+}
+
+TEST_F(CommandTest, TakesTimesInDays) {
+  Shell("warpset put a a.txt --ttl 7d; warpset put b b.txt --ttl 1d12h");
+  for (const auto& [name, hours] : {std::pair("a", 168), std::pair("b", 36)}) {
+    const absl::Duration left = client_.Describe(name)->expire_time.value() - absl::Now();
+    EXPECT_NEAR(absl::ToDoubleHours(left), hours, 0.5);
+  }
+  for (const std::string time : {"d", "0d", "1d2", "1h2d"})
+    Failure("warpset put a a.txt --ttl " + time, 2);
 }
 
 TEST_F(CommandTest, ReplacesAFileOnlyWhenTheNewOneIsWhole) {
@@ -131,6 +211,7 @@ TEST_F(CommandTest, ReducesByKey) {
             "5\n4.0\n");
   EXPECT_EQ(Shell("warpset reduce-by-key a.txt a.txt --store k --store v; warpset get v"),
             "5\n1\n6\n");
+  EXPECT_EQ(Shell("warpset reduce-by-key a.txt a.txt -o k.csv; cat k.csv"), "5,5\n1,1\n3,6\n");
   EXPECT_THAT(Failure("warpset reduce-by-key a.txt v.txt -o both.npy"), HasSubstr("-o twice"));
 }
 

@@ -50,6 +50,20 @@ TEST(NumberListTest, ReadsAListHoweverItWasSaved) {
               testing::ElementsAre("line 1: \"Title\"", "line 3: \"id\""));
 }
 
+TEST(NumberListTest, SkipsTitlesThatHaveDigits) {
+  for (const char* title :
+       {"2024-03-01", "1/3/24 12:00", "1.3.2024", "2024-03-01T12:00:00Z", "2024Q1", "2024_ids",
+        "=== 2024 ===", "# 2024", "2024\u5E74", "Opt-outs\n2024-03-01", "2024\nid",
+        "2024.03\r\n\r\n\"user id\"", "3 2024,\n,\nid,"}) {
+    EXPECT_EQ(Shown(absl::StrCat(title, "\n1\n2\n")), "int64: 1 2") << title;
+  }
+  for (const char* text : {"$5\n6", "- 5\n6", "\u22125\n6", "1.234.567\n8", "0x1F\n6", "5\nNA\n6",
+                           "5\nx7\n6", "5\nTotal", "id\n5\nunknown\n6", "1\n2\nid\n3",
+                           "10,20,30,40,50,60,70\nmore\n80", "2024-03-01\n2024-03-02"}) {
+    EXPECT_THAT(ParseNumberList(text, {}), Refused("line ")) << text;
+  }
+}
+
 TEST(NumberListTest, ChoosesADTypeThatLosesNothing) {
   EXPECT_EQ(Shown("-9223372036854775808 9007199254740993"),
             "int64: -9223372036854775808 9007199254740993");
@@ -76,7 +90,7 @@ TEST(NumberListTest, RefusesWhatIsAmbiguousWithTheLineAndTheCause) {
            {"9007199254740993\n0.5", "line 1: \"9007199254740993\" would be rounded"},
            {"18446744073709551616", "doesn't fit 64 bits"},
            {"-1\n18446744073709551615", "line 1: \"-1\" is negative"},
-           {"12x4\n5", "line 1: \"12x4\" is not a number"},
+           {"id\n12x4\n5", "line 2: \"12x4\" is not a number"},
            {"id\n#N/A\n5", "line 2: \"#N/A\" is not a number"},
            {"id\n\uFF11\n5", "line 2: \"\\xef\\xbc\\x91\" is not a number"},
            {"1\n2\nTotal", "line 3: \"Total\" is not a number"},

@@ -168,6 +168,14 @@ TEST_F(ClientTransferTest, ADownloadSurvivesBrokenSideConnections) {
   EXPECT_GT(proxy.side_bytes(), 5 << 20);
 }
 
+TEST_F(ClientTransferTest, DoesNotWaitForSideConnectionsThatNeverOpen) {
+  RoundRobinProxy proxy({server_->address()});
+  proxy.StallSides();
+  // gRPC would give up on them only after 20 seconds.
+  ExpectRoundTrip(*Client::Connect(proxy.address(), {.timeout = absl::Seconds(19)}));
+  EXPECT_GT(proxy.connections(), 1);
+}
+
 TEST_F(ClientTransferTest, AFailedReaderEndsTheCallAndStoresNothing) {
   const auto read = [](int64_t offset, std::span<std::byte> bytes) {
     std::memset(bytes.data(), 0, bytes.size());

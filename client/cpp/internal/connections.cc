@@ -14,7 +14,7 @@ Connections::Connections(std::string address, const ConnectOptions& options)
     : address_(std::move(address)),
       options_(options),
       channel_(NewChannel()),
-      stubs_(options.connections) {}
+      lanes_(options.connections) {}
 
 std::shared_ptr<grpc::Channel> Connections::NewChannel() const {
   grpc::ChannelArguments arguments;
@@ -32,11 +32,29 @@ std::shared_ptr<grpc::Channel> Connections::NewChannel() const {
   return grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), arguments);
 }
 
-Stub& Connections::stub(int lane) const {
+const Connections::Lane& Connections::Open(int lane) const {
   const absl::MutexLock lock(mutex_);
-  std::unique_ptr<Stub>& stub = stubs_[lane];
-  if (!stub) stub = v1::ArrayService::NewStub(lane == 0 ? channel_ : NewChannel());
-  return *stub;
+  Lane& opened = lanes_[lane];
+  if (!opened.stub) {
+    opened.channel = lane == 0 ? channel_ : NewChannel();
+    opened.stub = v1::ArrayService::NewStub(opened.channel);
+  }
+  return opened;
+}
+
+Stub& Connections::stub(int lane) const { return *Open(lane).stub; }
+
+bool Connections::AwaitReady(int lane, const std::stop_token& stop) const {
+  // A wait for a channel's state can't be cancelled, so we wait a little at a time.
+  constexpr absl::Duration kPatience = absl::Milliseconds(5);
+
+  grpc::Channel& channel = *Open(lane).channel;
+  for (;;) {
+    const grpc_connectivity_state state = channel.GetState(/*try_to_connect=*/true);
+    if (state == GRPC_CHANNEL_READY) return true;
+    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE || stop.stop_requested()) return false;
+    channel.WaitForStateChange(state, absl::ToChronoTime(absl::Now() + kPatience));
+  }
 }
 
 absl::Time Connections::Deadline(const CallOptions& options) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ class Connections {
 
   int lanes() const { return options_.connections; }
   Stub& stub(int lane = 0) const;
+  // Connects a lane. False if that fails, or is still going on at `stop`.
+  bool AwaitReady(int lane, const std::stop_token& stop) const;
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
 
   absl::Time Deadline(const CallOptions& options) const;
@@ -45,13 +48,20 @@ class Connections {
   }
 
  private:
+  struct Lane {
+    std::shared_ptr<grpc::Channel> channel;
+    std::unique_ptr<Stub> stub;
+  };
+
+  // Made on first use, and never changed after.
+  const Lane& Open(int lane) const;
   std::shared_ptr<grpc::Channel> NewChannel() const;
 
   const std::string address_;
   const ConnectOptions options_;
   const std::shared_ptr<grpc::Channel> channel_;
   mutable absl::Mutex mutex_;
-  mutable std::vector<std::unique_ptr<Stub>> stubs_ ABSL_GUARDED_BY(mutex_);
+  mutable std::vector<Lane> lanes_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace warpset::internal::client

@@ -1,6 +1,7 @@
 #include "warpset/client/internal/transfer.h"
 
 #include <algorithm>
+#include <stop_token>
 #include <thread>
 
 #include "warpset/base/status.h"
@@ -66,9 +67,13 @@ absl::Status Transfer::Stripe(int64_t bytes, absl::FunctionRef<absl::Status()> o
     const int64_t lanes = std::min<int64_t>(connections_.lanes(), bytes / kLaneBytes);
     std::vector<std::jthread> threads;
     for (int lane = 1; lane < lanes; ++lane) {
-      threads.emplace_back([=, this] { Fail(other(connections_.stub(lane))); });
+      threads.emplace_back([=, this](const std::stop_token& stop) {
+        if (connections_.AwaitReady(lane, stop)) Fail(other(connections_.stub(lane)));
+      });
     }
     Fail(own());
+    // Nothing is left for the lanes that are still connecting.
+    for (std::jthread& thread : threads) thread.request_stop();
   }
   WARPSET_RETURN_IF_ERROR(failure());
   return own();

@@ -2,7 +2,8 @@
 //
 // The lanes of a transfer take ranges from one queue. A lane that can't do its part, because a
 // load balancer gave it another server, say, puts the range back and retires. The call's own
-// stream is the last to leave, so at worst it carries everything.
+// stream is the last to leave, so at worst it carries everything. A lane takes nothing until it has
+// connected, so one that never does holds nobody up.
 #pragma once
 
 #include <cstdint>

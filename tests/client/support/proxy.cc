@@ -57,6 +57,7 @@ void RoundRobinProxy::Accept() {
     const sockaddr_in remote = Loopback(std::stoi(server.substr(server.rfind(':') + 1)));
     const int far = NewSocket();
     sockets_.insert(sockets_.end(), {near, far});
+    if (number > 0 && stall_sides_) continue;
     if (connect(far, reinterpret_cast<const sockaddr*>(&remote), sizeof(remote)) != 0) {
       shutdown(near, SHUT_RDWR);
       continue;

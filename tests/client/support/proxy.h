@@ -22,6 +22,8 @@ class RoundRobinProxy {
 
   // Breaks all connections but the first, once they have relayed this much in all.
   void BreakSidesAfter(int64_t bytes) { side_limit_ = bytes; }
+  // Accepts all connections but the first, and then never answers them.
+  void StallSides() { stall_sides_ = true; }
 
  private:
   void Accept();
@@ -33,6 +35,7 @@ class RoundRobinProxy {
   std::atomic<int> connections_ = 0;
   std::atomic<int64_t> side_bytes_ = 0;
   std::atomic<int64_t> side_limit_ = INT64_MAX;
+  std::atomic<bool> stall_sides_ = false;
   // These two belong to the accepting thread while it runs.
   std::vector<int> sockets_;
   std::vector<std::jthread> relays_;

@@ -1,0 +1,72 @@
+#include "warpset/cli/conversion.h"
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <variant>
+
+#include "absl/strings/str_cat.h"
+#include "warpset/base/status.h"
+#include "warpset/client/internal/promotion.h"
+
+namespace warpset::internal::cli {
+namespace {
+
+Scalar LoadElement(DType dtype, const std::byte* element) {
+  return VisitDType(dtype, [&]<typename T>(std::type_identity<T>) {
+    std::conditional_t<std::is_same_v<T, bool>, uint8_t, T> value;
+    std::memcpy(&value, element, sizeof(value));
+    return Scalar(static_cast<T>(value));
+  });
+}
+
+template <typename T>
+std::optional<T> Exactly(const Scalar& number) {
+  const std::optional<T> nearest = number.As<T>();
+  if constexpr (std::is_floating_point_v<T>) {
+    const auto survives = [&]<typename From>(From value) {
+      return std::isnan(*nearest) || Scalar(*nearest).As<From>() == value;
+    };
+    if (nearest && !std::visit(survives, number.value())) return std::nullopt;
+  }
+  return nearest;
+}
+
+absl::Status CantHold(DType dtype, const Scalar& number) {
+  return absl::InvalidArgumentError(
+      absl::StrCat(DTypeName(dtype), " can't hold ", number.ToString()));
+}
+
+}  // namespace
+
+absl::Status ConvertElements(DType from, std::span<const std::byte> elements, DType to,
+                             std::span<std::byte> converted) {
+  const size_t width = ByteWidth(from);
+  return VisitDType(to, [&]<typename T>(std::type_identity<T>) {
+    for (size_t i = 0; i * width < elements.size(); ++i) {
+      const Scalar number = LoadElement(from, &elements[i * width]);
+      const std::optional<T> value = Exactly<T>(number);
+      if (!value) return CantHold(to, number);
+      std::memcpy(&converted[i * sizeof(T)], &*value, sizeof(T));
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<LazyArray> ConvertResident(const Client& client, const ArrayInfo& array, DType to) {
+  const LazyArray before = LazyArray::Resident(array.name, array.version);
+  const LazyArray after = Cast(before, to);
+  if (client::Promote(array.dtype, to, /*exact=*/true) == to) return after;
+
+  // An integer that wraps to the other sign wraps back too, so the round trip alone won't tell.
+  LazyArray changed = (Cast(after, array.dtype) != before) | ((after < 0) != (before < 0));
+  if (IsFloat(array.dtype) && IsFloat(to)) changed = changed & ~IsNan(before);
+  WARPSET_ASSIGN_OR_RETURN(const HostArray first, client.Get(Slice(Filter(before, changed), 0, 1)));
+  if (first.length() > 0) return CantHold(to, LoadElement(array.dtype, first.bytes().data()));
+  return after;
+}
+
+}  // namespace warpset::internal::cli

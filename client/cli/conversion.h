@@ -1,0 +1,22 @@
+// Changes an operand's dtype, but never its values.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "warpset/client/client.h"
+
+namespace warpset::internal::cli {
+
+// Both are INVALID_ARGUMENT if `to` can't hold some element exactly.
+
+// `converted` has room for just as many elements as there are in `elements`.
+absl::Status ConvertElements(DType from, std::span<const std::byte> elements, DType to,
+                             std::span<std::byte> converted);
+
+// The server checks the elements now, and the array is of the version that it checked.
+absl::StatusOr<LazyArray> ConvertResident(const Client& client, const ArrayInfo& array, DType to);
+
+}  // namespace warpset::internal::cli
