@@ -8,6 +8,7 @@ cd "$(dirname "$0")/.."
 export WARPSET_TEST_BACKEND=cuda
 logs=${WARPSET_LOGS:-$(mktemp -d)}
 (($#)) || set -- tests memcheck racecheck
+shards=11
 declare -A running
 
 start() {
@@ -17,6 +18,17 @@ start() {
   running[$name]=$!
 }
 
+failed=0
+await() {
+  local name verdict
+  for name in "${!running[@]}"; do
+    if wait "${running[$name]}"; then verdict=passed; else verdict=FAILED failed=1; fi
+    echo "$name $verdict: $(grep -E 'PASSED|SKIPPED.*test|SUMMARY|passed|failed' "$logs/$name.log" | tail -n 3 | tr '\n' ' ')"
+  done
+  running=()
+}
+
+# One check at a time, since processes take turns on the card.
 for check; do
   if [[ $check == tests ]]; then
     for program in "$(dirname "$(command -v backend_test)")"/*_test; do
@@ -26,16 +38,12 @@ for check; do
   else
     sanitize=(compute-sanitizer --tool "$check" --error-exitcode 1)
     start "$check-templates" "${sanitize[@]}" cuda_test
-    for backend in cuda cuda_portable; do
-      start "$check-$backend" "${sanitize[@]}" backend_test --gtest_filter="*/$backend:-*Large*:*Huge*"
+    for ((shard = 0; shard < shards; ++shard)); do
+      start "$check-$shard" env GTEST_TOTAL_SHARDS=$shards GTEST_SHARD_INDEX=$shard \
+        "${sanitize[@]}" backend_test --gtest_filter='*/cuda*:-*Large*:*Huge*'
     done
   fi
-done
-
-failed=0
-for name in "${!running[@]}"; do
-  if wait "${running[$name]}"; then verdict=passed; else verdict=FAILED failed=1; fi
-  echo "$name $verdict: $(grep -E 'PASSED|SKIPPED.*tests|SUMMARY|passed|failed' "$logs/$name.log" | tail -n 3 | xargs)"
+  await
 done
 echo "The logs are in $logs"
 exit $failed

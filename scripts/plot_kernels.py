@@ -26,7 +26,9 @@ def main() -> None:
     colours = ["#2a7ab0" if case["ratio"] >= case["target"] else "#d9822b" for case in cases]
     bars = axes.barh(rows, [case["ratio"] for case in cases], color=colours)
     axes.bar_label(bars, fmt="%.2f", label_type="center", color="white", fontsize=8)
-    axes.scatter([case["target"] for case in cases], rows, marker="|", color="black", label="target")
+    axes.scatter(
+        [case["target"] for case in cases], rows, marker="|", color="black", label="target"
+    )
     axes.axvline(1, color="grey", linewidth=0.8)
     axes.set_yticks(rows, [f"{case['group']}: {case['case']}" for case in cases], fontsize=8)
     axes.set_ylim(len(cases), -1)

@@ -43,8 +43,10 @@ def toolchain_flags() -> list[str]:
 
 def cuda_flags(scratch: Path) -> list[str]:
     (toolkit,) = Path(os.environ["CONDA_PREFIX"]).glob("targets/*-linux")
-    # Clang includes this cuRAND header in every CUDA file, and we don't install cuRAND.
-    (scratch / "curand_mtgp32_kernel.h").touch()
+    # Clang includes this cuRAND header in every CUDA file, and we don't install cuRAND. It also
+    # lacks one of nvcc's intrinsics.
+    stub = "template <typename T> __attribute__((device)) void __stwb(T*, T);\n"
+    (scratch / "curand_mtgp32_kernel.h").write_text(stub)
     return [
         *["-xcuda", "--cuda-host-only", "-nocudalib", f"--cuda-path={toolkit}"],
         *["-Wno-unknown-cuda-version", f"-isystem{scratch}", f"-isystem{toolkit}/include/cccl"],

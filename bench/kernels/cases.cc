@@ -159,7 +159,9 @@ Case SumCase(Harness& harness, const std::string& group, DType dtype, int log_le
 
 void Sums(Harness& harness, const std::string& group, DType dtype) {
   for (const uint64_t mean_run : {1, 16, 1'000, 1'000'000}) {
-    harness.Measure(SumCase(harness, group, dtype, kRowLog, mean_run, 1));
+    Case test = SumCase(harness, group, dtype, kRowLog, mean_run, 1);
+    test.target_near_copy = 0.97;
+    harness.Measure(test);
   }
 }
 

@@ -145,18 +145,19 @@ void Harness::Measure(const Case& test) {
   }
   const double ratio = sample.peer_seconds / sample.our_seconds;
   const double of_copy = static_cast<double>(bytes) / sample.our_seconds / copy_bytes_per_second_;
+  const double target =
+      of_copy / ratio > 0.9 ? test.target_near_copy.value_or(test.target) : test.target;
   absl::PrintF("%-58s %8.4f %8.4f %6.2f %6.2f %4.0f%%%s\n", test.group + ": " + test.name,
-               sample.our_seconds * 1e3, sample.peer_seconds * 1e3, ratio, test.target,
-               100 * of_copy,
-               !sample.agree         ? " WRONG"
-               : ratio < test.target ? " short"
-                                     : "");
+               sample.our_seconds * 1e3, sample.peer_seconds * 1e3, ratio, target, 100 * of_copy,
+               !sample.agree    ? " WRONG"
+               : ratio < target ? " short"
+                                : "");
   std::fflush(stdout);
   json_rows_.push_back(absl::StrFormat(
       R"({"group": "%s", "case": "%s", "peer": "%s", "ms": %.4f, "peer_ms": %.4f, "ratio": %.3f, )"
       R"("target": %g, "of_copy": %.3f, "agree": %v})",
       test.group, test.name, test.peer_name, sample.our_seconds * 1e3, sample.peer_seconds * 1e3,
-      ratio, test.target, of_copy, sample.agree));
+      ratio, target, of_copy, sample.agree));
 }
 
 std::string Harness::Json() const {

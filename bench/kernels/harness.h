@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,8 @@ struct Case {
   std::string name;
   // The least ratio of the peer's time to ours that we aim for.
   double target = 1;
+  // What the target is instead where the peer itself is past 90% of a copy's bandwidth.
+  std::optional<double> target_near_copy = {};
   internal::Op op;
   std::vector<internal::Array> inputs = {};
   bool count_only = false;

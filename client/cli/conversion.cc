@@ -58,7 +58,7 @@ absl::Status ConvertElements(DType from, std::span<const std::byte> elements, DT
 
 absl::StatusOr<LazyArray> ConvertResident(const Client& client, const ArrayInfo& array, DType to) {
   const LazyArray before = LazyArray::Resident(array.name, array.version);
-  const LazyArray after = Cast(before, to);
+  LazyArray after = Cast(before, to);
   if (client::Promote(array.dtype, to, /*exact=*/true) == to) return after;
 
   // An integer that wraps to the other sign wraps back too, so the round trip alone won't tell.

@@ -21,7 +21,7 @@ class ExpressionParser {
   explicit ExpressionParser(std::string_view text) : text_(text), rest_(text) {}
 
   absl::StatusOr<LazyArray> Parse() {
-    WARPSET_ASSIGN_OR_RETURN(const LazyArray set, Chain(0));
+    WARPSET_ASSIGN_OR_RETURN(LazyArray set, Chain(0));
     if (!rest_.empty()) return Error("this ) closes nothing");
     return set;
   }
@@ -51,7 +51,7 @@ class ExpressionParser {
     if (depth == kMaxNesting) {
       return Error(absl::StrCat("parentheses nest more than ", kMaxNesting, " deep"));
     }
-    WARPSET_ASSIGN_OR_RETURN(const LazyArray inner, Chain(depth + 1));
+    WARPSET_ASSIGN_OR_RETURN(LazyArray inner, Chain(depth + 1));
     if (!absl::ConsumePrefix(&rest_, ")")) return Error("expected )");
     return inner;
   }

@@ -38,6 +38,7 @@ absl::Status RunningSums(Context context, const ArrayView& input, const MutableA
   Sum* const before = buffer.data();
   const T* const values = input.as<T>();
   context.workers.ForEachTile(input.length, [&](Tile tile) {
+    // NOLINTNEXTLINE(bugprone-fold-init-type): integers wrap.
     before[tile.index] = std::accumulate(values + tile.begin, values + tile.end(), kNothing);
   });
   std::exclusive_scan(before, before + buffer.size(), before, kNothing);

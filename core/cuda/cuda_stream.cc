@@ -49,7 +49,7 @@ void CopyCord(const absl::Cord& bytes, std::byte* target) {
 // Work may be queued even where `result` is an error, and an earlier error says more than a later.
 template <typename T>
 absl::StatusOr<T> Finished(Stream& stream, absl::StatusOr<T> result) {
-  const absl::Status status = stream.Synchronize();
+  absl::Status status = stream.Synchronize();
   if (result.ok() && !status.ok()) return status;
   return result;
 }

@@ -101,7 +101,7 @@ template <typename Shape, typename Key, typename Less>
 struct SingleTile {
   using Merge = MergeTile<Shape, Key, Less>;
   using Barrier = NamedBarrier<0, Shape::kWarps>;
-  using Loader = TileLoader<Shape::kWarps, Barrier>;
+  using Loader = TileLoader<Shape::kWarps, Barrier, /*kEvictFirst=*/true>;
   using Counts = SumOverWarps<int, Shape::kWarps>;
 
   struct Storage {

@@ -70,7 +70,7 @@ struct WordLayout {
 };
 
 WordLayout LayOut(std::span<const SortField> fields) {
-  WordLayout layout = {};
+  WordLayout layout = {};  // NOLINT(bugprone-invalid-enum-default-initialization): unused fields.
   int position = 0;
   for (auto field = fields.rbegin(); field != fields.rend(); ++field) {
     const bool has_sign = IsSigned(field->dtype) || IsFloat(field->dtype);

@@ -37,10 +37,11 @@ struct TilePart {
 
 // Copies parts of arrays into shared memory, end to end, while the block does something else:
 // by Hopper's copy engine, or else by cp.async. It reads nothing outside the arrays.
+// `kEvictFirst` tells L2 to drop a tile before anything else.
 //
 // All threads of the first `kWarps` warps call every method. Start() and Wait() alternate, and
 // a barrier must fall between construction, or the last read of a tile, and the next Start().
-template <int kWarps, typename Barrier>
+template <int kWarps, typename Barrier, bool kEvictFirst>
 class TileLoader {
  public:
   struct Storage {
@@ -118,13 +119,17 @@ class TileLoader {
 #if __CUDA_ARCH__ >= 900
     if (bulk_) {
       if (threadIdx.x != 0) return;
-      // Nothing is read twice, so the cache is better spent on what is being written.
+      uint64_t policy = 0;
+      if constexpr (kEvictFirst) {
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+      } else {
+        asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
+      }
       asm volatile(
-          "{ .reg .b64 once; createpolicy.fractional.L2::evict_first.b64 once;"
           "mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%3], %2;"
           "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.L2::cache_hint"
-          " [%0], [%1], %2, [%3], once; }" ::"r"(target),
-          "l"(source), "r"(bytes), "r"(arrival_)
+          " [%0], [%1], %2, [%3], %4;" ::"r"(target),
+          "l"(source), "r"(bytes), "r"(arrival_), "l"(policy)
           : "memory");
       return;
     }

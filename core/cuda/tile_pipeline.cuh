@@ -20,7 +20,7 @@ template <typename Shape>
 using WorkerBarrier = NamedBarrier<1, Shape::kWarps>;
 
 template <typename Shape>
-using WorkerLoader = TileLoader<Shape::kWarps, WorkerBarrier<Shape>>;
+using WorkerLoader = TileLoader<Shape::kWarps, WorkerBarrier<Shape>, Shape::kEvictFirst>;
 
 // What one warp has waiting in shared memory, and where it goes.
 template <typename Tile>

@@ -22,6 +22,8 @@ struct MergeShape {
   static constexpr int kBlocks = kBlockCount;
   static constexpr int kWarpItems = kMergingLanes * kSteps;
   static constexpr int kItems = kWarps * kWarpItems;
+  // It gains 3% for a pass that writes little, and costs 2% for one that writes much.
+  static constexpr bool kEvictFirst = false;
   static_assert(kSteps >= 3 && kSteps < 32);
 };
 
@@ -45,6 +47,7 @@ struct RowShape {
   static constexpr int kBlocks = kBlockCount;
   static constexpr int kWarpItems = kRows * kWarpSize;
   static constexpr int kItems = kWarps * kWarpItems;
+  static constexpr bool kEvictFirst = true;
 };
 
 template <typename Key>

@@ -118,7 +118,7 @@ absl::StatusOr<PlanOutcome> ExecutePlan(const Plan& plan, std::vector<Array> sou
   // No source may be dropped while a write to it is under way.
   WARPSET_RETURN_IF_ERROR(stream.Synchronize());
   absl::StatusOr<PlanOutcome> outcome = Execution(plan, std::move(sources), stream).Run(proceed);
-  const absl::Status idle = stream.Synchronize();
+  absl::Status idle = stream.Synchronize();
   if (outcome.ok() && !idle.ok()) return idle;
   return outcome;
 }

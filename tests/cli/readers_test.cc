@@ -115,8 +115,8 @@ TEST(NumberListTest, ReadsBackRandomElementsInRandomLayouts) {
     const std::string line_break = pick({"\n", "\r\n", "\n\n"});
     const std::string between = pick({line_break, line_break, ",", ", ", ";", " ", "\t"});
     const std::string quote = pick({"", "\"", "'"});
-    std::string text = pick({"", "\xEF\xBB\xBF"}) +
-                       pick({"", "id" + line_break, "Top 10" + line_break + "id" + line_break});
+    std::string text = pick({"", "\xEF\xBB\xBF"});
+    text += pick({"", "id" + line_break, absl::StrCat("Top 10", line_break, "id", line_break)});
     std::string expected = absl::StrCat(DTypeName(dtype), ":");
     for (int count = 1 + random() % 20; count > 0; --count) {
       const uint64_t bits = random() >> (random() % 2 == 0 ? 0 : random() % 64);

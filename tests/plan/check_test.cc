@@ -52,7 +52,7 @@ TEST_P(CheckTest, RefusesASourcePastTheLengthLimit) {
 }
 
 TEST_P(CheckTest, ForecastsTwoArraysForAChainOfAnyLength) {
-  constexpr int64_t kBytes = 1 << 20;
+  constexpr int64_t kBytes = 1 << 24;
   Value value = Step(Full{DType::kInt8, 1, kBytes});
   for (int i = 0; i < 50; ++i) value = Step(Unary{}, {value});
   Step(Full{DType::kInt64, 0, kMaxLength});  // Nothing depends on it.

@@ -6,6 +6,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import ROOT
@@ -57,8 +58,8 @@ def test_installs_and_runs_outside_the_checkout(source, server, tmp_path):
 
 
 def test_generated_code_matches_the_proto(tmp_path):
-    if not shutil.which("protoc"):
-        pytest.skip("protoc is not on PATH")
+    if shutil.which("protoc") != str(Path(sys.executable).with_name("protoc")):
+        pytest.skip("the environment's own protoc is needed")
     runpy.run_path(str(PACKAGE / "generate_proto.py"))["generate"](tmp_path)
     fresh, committed = (
         {file.name: file.read_text() for file in root.glob("warpset/v1/*_pb2.py*")}

@@ -222,7 +222,7 @@ absl::Status Compare(Stream& stream, Generator& random, const Op& op, const Colu
     trial.inputs()[1].order.distinct = (hidden & 2) == 0;
     return CompareRun(trial, random, expected);
   };
-  const absl::Status status = compare();
+  absl::Status status = compare();
   if (status.ok()) return status;
   return WithContext(status, absl::StrFormat("%s of %s", DescribeOp(op), trial.Describe()));
 }

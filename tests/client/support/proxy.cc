@@ -70,7 +70,7 @@ void RoundRobinProxy::Accept() {
 void RoundRobinProxy::Relay(int from, int to, bool side) {
   std::vector<char> block(1 << 16);
   for (ssize_t count = 0; (count = recv(from, block.data(), block.size(), 0)) > 0;) {
-    if (side && (side_bytes_ += count) > side_limit_) break;
+    if (side && side_bytes_.fetch_add(count) + count > side_limit_) break;
     if (send(to, block.data(), count, MSG_NOSIGNAL) != count) break;
   }
   shutdown(from, SHUT_RDWR);
