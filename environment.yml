@@ -28,6 +28,8 @@ dependencies:
       - numpy==2.5.5
       - grpcio==1.86.1
       - protobuf==7.37.1
+      - dask[array,dataframe]==2026.11.0
+      - distributed==2026.11.0
       - hypothesis==6.177.3
       - matplotlib==3.11.2
       - mypy==2.5.0
@@ -35,9 +37,11 @@ dependencies:
       - pandas-stubs==3.1.2.261202
       - pyarrow==27.0.0
       - pytest==9.2.0
+      - PyYAML==6.0.5
       - ruff==0.17.8
       - setuptools==84.0.0
       - tqdm==4.70.2
       - types-grpcio==1.85.0.20261028
       - types-protobuf==7.37.0.20261218
+      - types-PyYAML==6.0.12.20261223
       - types-tqdm==4.70.0.20261217
