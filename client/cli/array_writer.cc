@@ -5,8 +5,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "warpset/base/npy.h"
 #include "warpset/base/status.h"
-#include "warpset/cli/npy.h"
 #include "warpset/cli/number.h"
 
 namespace warpset::internal::cli {

@@ -6,10 +6,10 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "warpset/base/npy.h"
 #include "warpset/base/status.h"
 #include "warpset/cli/conversion.h"
 #include "warpset/cli/files.h"
-#include "warpset/cli/npy.h"
 #include "warpset/client/internal/promotion.h"
 
 namespace warpset::internal::cli {

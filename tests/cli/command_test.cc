@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "warpset/cli/npy.h"
+#include "warpset/base/npy.h"
 #include "warpset/tests/client/support/process.h"
 
 namespace warpset::test {
@@ -84,7 +84,7 @@ TEST_F(CommandTest, WritesAndReadsEveryForm) {
   Shell("warpset put a a.txt --dtype int16; for x in npy bin csv; do warpset get a -o o.$x; done");
   const std::string raw("\5\0\1\0\3\0\3\0", 8);
   EXPECT_EQ(Contents(folder_ / "o.bin"), raw);
-  EXPECT_EQ(Contents(folder_ / "o.npy"), internal::cli::FormatNpyHeader(DType::kInt16, 4) + raw);
+  EXPECT_EQ(Contents(folder_ / "o.npy"), internal::FormatNpyHeader(DType::kInt16, 4) + raw);
   EXPECT_EQ(Contents(folder_ / "o.csv"), "5\n1\n3\n3\n");
   EXPECT_EQ(Shell("cat o.npy | warpset intersect - o.bin --dtype int16"), "1\n3\n5\n");
 
@@ -189,7 +189,7 @@ TEST_F(CommandTest, ReplacesAFileOnlyWhenTheNewOneIsWhole) {
 
 TEST_F(CommandTest, StreamsFilesLargerThanItsMemory) {
   constexpr int64_t kBytes = 400 << 20;
-  Write("big.npy", internal::cli::FormatNpyHeader(DType::kUint64, kBytes / 8));
+  Write("big.npy", internal::FormatNpyHeader(DType::kUint64, kBytes / 8));
   fs::resize_file(folder_ / "big.npy", 128 + kBytes - 8);
   Shell(
       "printf 12345678 >> big.npy; warpset put big big.npy --connections 2; "

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "absl/strings/str_cat.h"
-#include "warpset/cli/npy.h"
+#include "warpset/base/npy.h"
 #include "warpset/cli/number.h"
 #include "warpset/cli/number_list.h"
 #include "warpset/tests/client/support/process.h"

@@ -1,4 +1,4 @@
-#include "warpset/cli/npy.h"
+#include "warpset/base/npy.h"
 
 #include <algorithm>
 #include <cstring>
@@ -9,10 +9,10 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "warpset/base/excerpt.h"
 #include "warpset/base/status.h"
-#include "warpset/cli/quoting.h"
 
-namespace warpset::internal::cli {
+namespace warpset::internal {
 namespace {
 
 // Such as "u8".
@@ -113,4 +113,4 @@ std::string FormatNpyHeader(DType dtype, int64_t length) {
   return absl::StrFormat("%s%s%-117s\n", kNpyMagic, "\x01\x00\x76\x00"sv, dict);
 }
 
-}  // namespace warpset::internal::cli
+}  // namespace warpset::internal

@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "warpset/base/dtype.h"
 
-namespace warpset::internal::cli {
+namespace warpset::internal {
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 // No header that we accept is longer.
@@ -27,4 +27,4 @@ absl::StatusOr<BinaryLayout> ParseNpyHeader(std::string_view front, int64_t file
 
 std::string FormatNpyHeader(DType dtype, int64_t length);
 
-}  // namespace warpset::internal::cli
+}  // namespace warpset::internal
