@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <functional>
 #include <map>
 #include <new>
@@ -97,6 +98,7 @@ class CommandLine {
     app_.add_option("--connections", connect_.connections, "The most that one array travels over")
         ->check(CLI::Range(1, 64))
         ->capture_default_str();
+    AddCredentials();
 
     AddTransfers();
     AddSetOperations();
@@ -134,6 +136,24 @@ class CommandLine {
       return absl::ResourceExhaustedError(
           "out of memory; text and pipes must fit in it, but .npy and .bin files need not");
     }
+  }
+
+  // The certificate's variables differ from the server's, which may be set in the same container.
+  void AddCredentials() {
+    const auto add = [this](const char* flag, const char* type, const char* variable,
+                            std::string& value, const char* help) {
+      app_.add_option(flag, value, help)->type_name(type)->envname(variable);
+    };
+    add("--token", "TOKEN", "WARPSET_TOKEN", connect_.token,
+        "A bearer token. Prefer the variable: other users can see flags");
+    app_.add_flag("--tls", connect_.tls, "Use TLS, which each --tls-* flag implies")
+        ->envname("WARPSET_TLS");
+    add("--tls-ca", "FILE", "WARPSET_TLS_CA", connect_.tls_ca,
+        "The authorities to trust, in place of the system's");
+    add("--tls-cert", "FILE", "WARPSET_CLIENT_CERT", connect_.tls_cert, "A client certificate");
+    add("--tls-key", "FILE", "WARPSET_CLIENT_KEY", connect_.tls_key, "Its private key");
+    add("--tls-server-name", "NAME", "WARPSET_TLS_SERVER_NAME", connect_.tls_server_name,
+        "The name in the server's certificate, if not the address's host");
   }
 
   CLI::App& Add(const std::string& name, const std::string& help, const Action& action) {
@@ -312,5 +332,7 @@ int main(int argc, char** argv) {
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
   mallopt(M_TOP_PAD, 64 << 20);
   mallopt(M_ARENA_MAX, 8);
+  // gRPC logs each failed handshake, which our own message explains better.
+  setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
   return warpset::internal::cli::CommandLine().Main(argc, argv);
 }

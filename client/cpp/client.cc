@@ -61,7 +61,9 @@ absl::StatusOr<Client> Client::Connect(std::string_view address, const ConnectOp
     return absl::InvalidArgumentError(absl::StrCat("connections must be from 1 to ",
                                                    kMaxConnections, ", not ", options.connections));
   }
-  return Client(std::make_shared<const Connections>(std::string(address), options));
+  WARPSET_ASSIGN_OR_RETURN(auto credentials, internal::client::Credentials::Load(options));
+  return Client(
+      std::make_shared<const Connections>(std::string(address), options, std::move(credentials)));
 }
 
 // The dtypes of resident arrays are known only to the server. Most plans need no widening, so we

@@ -36,6 +36,18 @@ struct ConnectOptions {
   int connections = 8;
   // For each call, its transfers included.
   absl::Duration timeout = absl::InfiniteDuration();
+
+  // A bearer token, sent with every call. Without TLS, it travels in the clear.
+  std::string token = {};
+  // Encrypt, and check the server's certificate. Each of the four below implies it.
+  bool tls = false;
+  // A PEM file of the authorities to trust, in place of the system's.
+  std::string tls_ca = {};
+  // PEM files, for a server that asks for a client certificate.
+  std::string tls_cert = {};
+  std::string tls_key = {};
+  // The name that the server's certificate must have, in place of the address's host.
+  std::string tls_server_name = {};
 };
 
 struct TransferProgress {

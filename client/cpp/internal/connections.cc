@@ -6,13 +6,14 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "grpcpp/create_channel.h"
-#include "grpcpp/security/credentials.h"
 
 namespace warpset::internal::client {
 
-Connections::Connections(std::string address, const ConnectOptions& options)
+Connections::Connections(std::string address, const ConnectOptions& options,
+                         Credentials credentials)
     : address_(std::move(address)),
       options_(options),
+      credentials_(std::move(credentials)),
       channel_(NewChannel()),
       lanes_(options.connections) {}
 
@@ -29,7 +30,10 @@ std::shared_ptr<grpc::Channel> Connections::NewChannel() const {
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20);
   // The default, two minutes, would leave a client refusing calls long after a restart.
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
-  return grpc::CreateCustomChannel(address_, grpc::InsecureChannelCredentials(), arguments);
+  if (!options_.tls_server_name.empty()) {
+    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, options_.tls_server_name);
+  }
+  return grpc::CreateCustomChannel(address_, credentials_.channel, arguments);
 }
 
 const Connections::Lane& Connections::Open(int lane) const {
@@ -64,6 +68,9 @@ absl::Time Connections::Deadline(const CallOptions& options) const {
 std::unique_ptr<grpc::ClientContext> Connections::NewContext(absl::Time deadline) const {
   auto context = std::make_unique<grpc::ClientContext>();
   if (deadline != absl::InfiniteFuture()) context->set_deadline(absl::ToChronoTime(deadline));
+  if (!credentials_.authorization.empty()) {
+    context->AddMetadata("authorization", credentials_.authorization);
+  }
   return context;
 }
 
@@ -76,6 +83,9 @@ absl::Status Connections::Outcome(const grpc::Status& status,
     const std::string_view id(found->second.data(), found->second.size());
     if (!absl::StrContains(message, id)) absl::StrAppend(&message, " (request ", id, ")");
   } else if (status.error_code() == grpc::StatusCode::UNAVAILABLE) {
+    if (const std::string_view advice = credentials_.Advise(message); !advice.empty()) {
+      message = absl::StrCat(advice, " (", message, ")");
+    }
     message = absl::StrCat("no answer from a server at ", address_, ": ", message);
   }
   return {static_cast<absl::StatusCode>(status.error_code()), message};

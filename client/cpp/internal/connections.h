@@ -13,6 +13,7 @@
 #include "grpcpp/channel.h"
 #include "grpcpp/client_context.h"
 #include "warpset/client/client.h"
+#include "warpset/client/internal/credentials.h"
 #include "warpset/v1/service.grpc.pb.h"
 
 namespace warpset::internal::client {
@@ -22,7 +23,7 @@ using Stub = v1::ArrayService::Stub;
 // Thread-safe. Lane 0 carries every call, and the others only ranges of large arrays.
 class Connections {
  public:
-  Connections(std::string address, const ConnectOptions& options);
+  Connections(std::string address, const ConnectOptions& options, Credentials credentials);
 
   int lanes() const { return options_.connections; }
   Stub& stub(int lane = 0) const;
@@ -59,6 +60,7 @@ class Connections {
 
   const std::string address_;
   const ConnectOptions options_;
+  const Credentials credentials_;
   const std::shared_ptr<grpc::Channel> channel_;
   mutable absl::Mutex mutex_;
   mutable std::vector<Lane> lanes_ ABSL_GUARDED_BY(mutex_);

@@ -19,6 +19,7 @@ from numpy.typing import DTypeLike
 from warpset import _records
 from warpset._array import Array, Operand, as_array, derive, one_client
 from warpset._connection import Connection
+from warpset._credentials import Credentials, Path
 from warpset._dtypes import TO_PROTO, DType, Number, natural, scalar, supported
 from warpset._error import Error, invalid
 from warpset._graph import Resident, Step, Value
@@ -42,6 +43,12 @@ _LONGEST = timedelta(days=36_525)
 def connect(
     address: str | None = None,
     *,
+    token: str | None = None,
+    tls: bool | None = None,
+    tls_ca: Path | None = None,
+    tls_cert: Path | None = None,
+    tls_key: Path | None = None,
+    tls_server_name: str | None = None,
     timeout: Duration | None = None,
     connections: int = 4,
     progress: bool = False,
@@ -51,11 +58,18 @@ def connect(
     The address is "host:port" or "unix:path"; by default $WARPSET_SERVER, or 127.0.0.1:50051.
     `timeout` limits each request. Large arrays are spread over `connections` connections,
     and `progress` shows their transfer, with tqdm.
+
+    `tls` checks the server against the system's authorities, or those in the PEM file `tls_ca`,
+    and against the address's host, or `tls_server_name`. The files `tls_cert` and `tls_key` are
+    for a server that asks for a client certificate. Each of the four implies `tls`. These and
+    `token` default to the `warpset` command's variables, such as $WARPSET_TOKEN.
     """
     if connections < 1:
         raise invalid(f"connections must be at least 1, not {connections}")
     address = address or os.environ.get("WARPSET_SERVER") or "127.0.0.1:50051"
-    return Client(Connection(address, _seconds(timeout, "timeout"), connections), progress)
+    credentials = Credentials(token, tls, tls_ca, tls_cert, tls_key, tls_server_name)
+    connection = Connection(address, credentials, _seconds(timeout, "timeout"), connections)
+    return Client(connection, progress)
 
 
 def _seconds(duration: object, name: str) -> float | None:

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 import grpc
 from google.protobuf.message import Message
 
+from warpset._credentials import Credentials
 from warpset._error import Error
 
 _SERVICE = "/warpset.v1.ArrayService/"
@@ -60,14 +61,19 @@ class Connection:
     Streams take and give serialized messages.
     """
 
-    def __init__(self, address: str, timeout: float | None, lanes: int) -> None:
+    def __init__(
+        self, address: str, credentials: Credentials, timeout: float | None, lanes: int
+    ) -> None:
         self.address = address
         self.lanes = lanes
+        self._credentials = credentials
         self._closed = False
-        self._options: dict[str, Any] = {"timeout": timeout}
+        self._options: dict[str, Any] = {"timeout": timeout, "metadata": credentials.metadata}
         # Channels to one address share a TCP connection unless each has its own pool.
-        separate = [("grpc.use_local_subchannel_pool", 1)]
-        self._channels = [grpc.insecure_channel(address, separate) for _ in range(lanes)]
+        options: list[tuple[str, int | str]] = [("grpc.use_local_subchannel_pool", 1)]
+        if credentials.server_name:
+            options.append(("grpc.default_authority", credentials.server_name))
+        self._channels = [credentials.channel(address, options) for _ in range(lanes)]
         self._unary: dict[str, Any] = {
             method: self._channels[0].unary_unary(_SERVICE + method) for method in _UNARY_METHODS
         }
@@ -101,6 +107,8 @@ class Connection:
         request_id = dict(failure.trailing_metadata() or ()).get("warpset-request-id")
         message = failure.details()
         if failure.code() == grpc.StatusCode.UNAVAILABLE and request_id is None:
+            if advice := self._credentials.advise(message):
+                message = f"{advice} ({message})"
             message = f"can't reach a warpset server at {self.address}: {message}"
         return Error(failure.code(), message, request_id)
 

@@ -7,8 +7,8 @@ import builtins
 import contextvars
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import TypeVar
+from functools import partial, update_wrapper
+from typing import ParamSpec, TypeVar
 
 from numpy.typing import DTypeLike
 
@@ -23,19 +23,18 @@ __all__ = ["Client", "connect"]
 _MOST_IN_FLIGHT = 64
 
 Answer = TypeVar("Answer")
+Options = ParamSpec("Options")
 
 
-def connect(
-    address: str | None = None,
-    *,
-    timeout: Duration | None = None,
-    connections: int = 4,
-    progress: bool = False,
-) -> Client:
-    """As `warpset.connect`."""
-    return Client(
-        _client.connect(address, timeout=timeout, connections=connections, progress=progress)
-    )
+def _awaited(connect: Callable[Options, _client.Client]) -> Callable[Options, Client]:
+    def wrapped(*address: Options.args, **options: Options.kwargs) -> Client:
+        """As `warpset.connect`."""
+        return Client(connect(*address, **options))
+
+    return update_wrapper(wrapped, connect, assigned=["__name__", "__qualname__"])
+
+
+connect = _awaited(_client.connect)
 
 
 class Client:
