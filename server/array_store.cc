@@ -12,6 +12,12 @@
 
 namespace warpset::internal::server {
 
+std::string DescribeResident(const Resident& resident) {
+  return absl::StrFormat("%s (version %d, %d of %s)", QuoteClientText(resident.name),
+                         resident.version, resident.array.length(),
+                         DTypeName(resident.array.dtype()));
+}
+
 absl::Status CheckArrayName(std::string_view name) {
   const auto allowed = [](char c) {
     return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-';
@@ -126,12 +132,11 @@ absl::StatusOr<std::vector<ResidentPtr>> ArrayStore::Commit(std::span<const Stor
   return stored;
 }
 
-absl::Status ArrayStore::Delete(std::string_view name, std::optional<uint64_t> if_version) {
-  EntryPtr deleted;
+absl::StatusOr<ResidentPtr> ArrayStore::Delete(std::string_view name,
+                                               std::optional<uint64_t> if_version) {
   const absl::MutexLock lock(mutex_);
   WARPSET_RETURN_IF_ERROR(CheckFound(name, Find(name).get(), if_version));
-  deleted = Remove(name);
-  return absl::OkStatus();
+  return Remove(name);
 }
 
 int64_t ArrayStore::count() const {

@@ -29,6 +29,9 @@ struct Resident {
 };
 using ResidentPtr = std::shared_ptr<const Resident>;
 
+// For a log, such as: "ids" (version 7, 1000 of uint64).
+std::string DescribeResident(const Resident& resident);
+
 // One of a plan's stores.
 struct StoreRequest {
   std::string name;
@@ -63,7 +66,8 @@ class ArrayStore {
   absl::Status CheckCommit(std::span<const StoreRequest> stores) const;
   // Stores all or none. The names must differ.
   absl::StatusOr<std::vector<ResidentPtr>> Commit(std::span<const StoreRequest> stores);
-  absl::Status Delete(std::string_view name, std::optional<uint64_t> if_version);
+  // Gives what was deleted.
+  absl::StatusOr<ResidentPtr> Delete(std::string_view name, std::optional<uint64_t> if_version);
 
   int64_t count() const;
   int64_t byte_limit() const { return byte_limit_; }

@@ -1,8 +1,23 @@
 #include "warpset/server/call.h"
 
 #include "absl/strings/str_cat.h"
+#include "grpcpp/security/auth_context.h"
+#include "warpset/server/errors.h"
 
 namespace warpset::internal::server {
+
+std::string DescribeCaller(const grpc::CallbackServerContext& context, const Grant* grant) {
+  std::string caller = context.peer();
+  if (caller.empty()) caller = "a client now gone";
+  if (const auto tls = context.auth_context()) {
+    if (const std::vector<grpc::string_ref> names = tls->GetPeerIdentity(); !names.empty()) {
+      absl::StrAppend(&caller, ", certificate ",
+                      QuoteClientText({names.front().data(), names.front().size()}));
+    }
+  }
+  if (grant != nullptr && !grant->holder.empty()) absl::StrAppend(&caller, ", ", grant->holder);
+  return caller;
+}
 
 Call::Call(grpc::CallbackServerContext& context, absl::Duration idle_timeout)
     : context_(context), idle_timeout_(idle_timeout) {}

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -11,8 +12,13 @@
 #include "absl/time/time.h"
 #include "grpcpp/server_context.h"
 #include "warpset/base/status.h"
+#include "warpset/server/grant.h"
 
 namespace warpset::internal::server {
+
+// Who is calling, for a log: the address, the name in the client's certificate, and the token's
+// holder. `grant` is null if the call wasn't let in.
+std::string DescribeCaller(const grpc::CallbackServerContext& context, const Grant* grant);
 
 class Call {
  public:
@@ -23,6 +29,11 @@ class Call {
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   virtual ~Call() = default;
+
+  // Before the handler starts. The grant holds to the call's end, even if its token is revoked.
+  void Authorize(GrantPtr grant) { grant_ = std::move(grant); }
+  const Grant& grant() const { return *grant_; }
+  std::string caller() const { return DescribeCaller(context_, grant_.get()); }
 
   // Not OK once the call has been cancelled or interrupted, or has passed its deadline.
   absl::Status Proceed();
@@ -56,6 +67,7 @@ class Call {
 
   grpc::CallbackServerContext& context_;
   const absl::Duration idle_timeout_;
+  GrantPtr grant_ = OpenGrant();
   std::atomic<Clock::time_point> own_renewed_ = Clock::now();
   std::atomic<Clock::time_point>* renewed_ = &own_renewed_;
   absl::Mutex mutex_;

@@ -19,8 +19,9 @@ std::string QuoteClientText(std::string_view text) {
 }
 
 absl::Status Refuse(Refusal reason, std::string_view message) {
-  absl::Status status = reason == Refusal::kDraining ? absl::UnavailableError(message)
-                                                     : absl::ResourceExhaustedError(message);
+  absl::Status status = reason == Refusal::kLoading || reason == Refusal::kDraining
+                            ? absl::UnavailableError(message)
+                            : absl::ResourceExhaustedError(message);
   status.SetPayload(kRefusalPayload, absl::Cord(std::string(1, static_cast<char>(reason))));
   return status;
 }

@@ -14,11 +14,20 @@ namespace warpset::internal::server {
 std::string QuoteClientText(std::string_view text);
 
 // Why a well-formed request was turned away. These are the labels of warpset_refusals_total.
-enum class Refusal : uint8_t { kMemory, kResidentLimit, kArrayLimit, kQueue, kSize, kDraining };
-inline constexpr std::array<std::string_view, 6> kRefusalNames = {
-    "memory", "resident_limit", "array_limit", "queue", "size", "draining"};
+enum class Refusal : uint8_t {
+  kMemory,
+  kResidentLimit,
+  kArrayLimit,
+  kQueue,
+  kSize,
+  kDisk,
+  kLoading,
+  kDraining
+};
+inline constexpr std::array<std::string_view, 8> kRefusalNames = {
+    "memory", "resident_limit", "array_limit", "queue", "size", "disk", "loading", "draining"};
 
-// UNAVAILABLE for kDraining, otherwise RESOURCE_EXHAUSTED.
+// UNAVAILABLE for kLoading and kDraining, otherwise RESOURCE_EXHAUSTED.
 absl::Status Refuse(Refusal reason, std::string_view message);
 // A RESOURCE_EXHAUSTED that Refuse() didn't make comes from the core, and so is kMemory.
 std::optional<Refusal> RefusalOf(const absl::Status& status);

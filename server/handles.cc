@@ -62,6 +62,10 @@ absl::Status HandleTable::Visit(const v1::Handle& handle, Call& guest,
     const auto found = issued_.find(handle.token());
     if (found == issued_.end()) return HandleEnded();
     issued = found->second;
+    if (!guest.grant().Covers(issued.lease->owner_.grant())) {
+      return absl::PermissionDeniedError(
+          "the handle was issued to a token with other rights; use that token");
+    }
     issued.lease->guests_.push_back(&guest);
   }
   guest.ShareIdleTimeout(issued.lease->owner_);

@@ -50,7 +50,8 @@ class HandleTable {
   // Tells this run of this server from any other.
   const std::string& boot_id() const { return boot_id_; }
 
-  // Calls `visit` with the handle's target. Meanwhile `guest` shares the owner's idle timeout.
+  // Calls `visit` with the handle's target, if `guest` may do all that the owner may. Meanwhile
+  // `guest` shares the owner's idle timeout.
   absl::Status Visit(const v1::Handle& handle, Call& guest,
                      absl::FunctionRef<absl::Status(const HandleTarget&)> visit);
 

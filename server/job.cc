@@ -6,6 +6,7 @@
 #include <utility>
 #include <variant>
 
+#include "absl/log/log.h"
 #include "absl/numeric/int128.h"
 #include "warpset/base/arithmetic.h"
 #include "warpset/base/status.h"
@@ -28,7 +29,15 @@ Job::Job(ServerState& state, Call& call, DecodedPlan plan, Pace pace)
 
 absl::Status Job::Admit() {
   WARPSET_RETURN_IF_ERROR(state_.backend.Health());
-  if (state_.draining) return Refuse(Refusal::kDraining, "the server is shutting down; retry");
+  if (state_.health.stage() != Stage::kServing) {
+    return Refuse(Refusal::kDraining, "the server is shutting down; retry");
+  }
+  for (const std::string& name : decoded_.names) {
+    WARPSET_RETURN_IF_ERROR(call_.grant().CheckRead(name));
+  }
+  for (const DecodedPlan::Store& store : decoded_.stores) {
+    WARPSET_RETURN_IF_ERROR(call_.grant().CheckWrite(store.request.name));
+  }
 
   // A job that waits holds no snapshot, and by its turn the arrays may have grown.
   WARPSET_ASSIGN_OR_RETURN(Demand demand, Prepare());
@@ -103,7 +112,9 @@ absl::Status Job::Commit(google::protobuf::RepeatedPtrField<v1::Result>& results
       store.bytes = Charged(store.array.held_bytes());
     }
     WARPSET_ASSIGN_OR_RETURN(const std::vector<ResidentPtr> stored, state_.store.Commit(stores_));
+    const std::string caller = call_.caller();
     for (size_t index = 0; index < stored.size(); ++index) {
+      LOG(INFO) << "stored " << DescribeResident(*stored[index]) << " for " << caller;
       EncodeArrayInfo(*stored[index], *results[decoded_.stores[index].output].mutable_stored());
     }
     stores_.clear();

@@ -84,6 +84,27 @@ void DefineFlags(CLI::App& app, Flags& flags) {
       ->type_name("ADDRESS")
       ->capture_default_str()
       ->envname("WARPSET_METRICS_LISTEN");
+  app.add_option("--health-listen", server.health_listen,
+                 "HOST:PORT for gRPC health alone, without TLS, as probes need")
+      ->type_name("ADDRESS")
+      ->envname("WARPSET_HEALTH_LISTEN");
+  app.add_option("--token-file", server.token_file,
+                 "Bearer tokens, each line TOKEN [label=NAME] [read-only] [prefix=TEXT]")
+      ->type_name("FILE")
+      ->envname("WARPSET_TOKEN_FILE");
+  app.add_option("--tls-cert", server.tls_cert, "The server's certificate chain, as PEM")
+      ->type_name("FILE")
+      ->envname("WARPSET_TLS_CERT");
+  app.add_option("--tls-key", server.tls_key, "Its private key, as PEM")
+      ->type_name("FILE")
+      ->envname("WARPSET_TLS_KEY");
+  app.add_option("--tls-client-ca", server.tls_client_ca,
+                 "Require a client certificate from one of these authorities, as PEM")
+      ->type_name("FILE")
+      ->envname("WARPSET_TLS_CLIENT_CA");
+  app.add_flag("--allow-anonymous", server.allow_anonymous,
+               "Listen beyond loopback with neither tokens nor client certificates")
+      ->envname("WARPSET_ALLOW_ANONYMOUS");
   AddChecked(app, "--backend", "auto takes the GPU if there is one", "auto, cuda or cpu",
              [&flags](const std::string& name) {
                flags.backend = name;

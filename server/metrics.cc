@@ -10,6 +10,7 @@
 #include "prometheus/collectable.h"
 #include "prometheus/counter.h"
 #include "prometheus/exposer.h"
+#include "prometheus/gauge.h"
 #include "prometheus/histogram.h"
 #include "prometheus/registry.h"
 #include "warpset/server/errors.h"
@@ -77,8 +78,12 @@ class Metrics::Series final : public prometheus::Collectable {
   };
 
   Series(std::string_view version, const Backend& backend, const ArrayStore& store,
-         const Admission& admission)
-      : version_(version), backend_(backend), store_(store), admission_(admission) {
+         const Admission& admission, const HealthBoard& health)
+      : version_(version),
+        backend_(backend),
+        store_(store),
+        admission_(admission),
+        health_(health) {
     auto& started = Counters("grpc_server_started_total", "Calls started.");
     auto& handled = Counters("grpc_server_handled_total", "Calls finished, by status code.");
     auto& handling = Histograms("grpc_server_handling_seconds", "Time from start to finish.");
@@ -101,6 +106,11 @@ class Metrics::Series final : public prometheus::Collectable {
     for (const std::string_view reason : kRefusalNames) {
       refusals.push_back(&refused.Add({{"reason", std::string(reason)}}));
     }
+    auto& failing = prometheus::BuildGauge()
+                        .Name("warpset_reload_failing")
+                        .Help("1 while the files are refused, and the earlier set stays in force.")
+                        .Register(registry_);
+    for (const char* files : {"tokens", "tls"}) reloads.push_back(&failing.Add({{"files", files}}));
     received = &Counters("warpset_received_bytes_total", "Bytes of inputs and literals.").Add({});
     sent = &Counters("warpset_sent_bytes_total", "Bytes of results.").Add({});
   }
@@ -141,6 +151,8 @@ class Metrics::Series final : public prometheus::Collectable {
     gauge("warpset_queued_requests", "Plans waiting for a turn or for memory.",
           {Reading(small.queued, {{"lane", "small"}}), Reading(bulk.queued, {{"lane", "bulk"}})});
 
+    gauge("warpset_ready", "1, or 0 while loading or draining.",
+          {Reading(health_.stage() == Stage::kServing ? 1 : 0)});
     gauge("warpset_backend_healthy", "1, or 0 once the device has faulted.",
           {Reading(backend_.Health().ok() ? 1 : 0)});
     gauge("warpset_build_info", "1, with what is running as labels.",
@@ -154,6 +166,7 @@ class Metrics::Series final : public prometheus::Collectable {
   std::vector<OfMethod> methods;
   std::vector<Histogram*> phases;
   std::vector<Counter*> refusals;
+  std::vector<prometheus::Gauge*> reloads;
   Counter* received = nullptr;
   Counter* sent = nullptr;
 
@@ -169,6 +182,7 @@ class Metrics::Series final : public prometheus::Collectable {
   const Backend& backend_;
   const ArrayStore& store_;
   const Admission& admission_;
+  const HealthBoard& health_;
   prometheus::Registry registry_;
   Family<Histogram>& operation_seconds_ =
       Histograms("warpset_operation_seconds", "Time in each step, by operation.");
@@ -184,8 +198,8 @@ class Metrics::Endpoint : public prometheus::Exposer {
 };
 
 Metrics::Metrics(std::string_view version, const Backend& backend, const ArrayStore& store,
-                 const Admission& admission)
-    : series_(std::make_shared<Series>(version, backend, store, admission)) {}
+                 const Admission& admission, const HealthBoard& health)
+    : series_(std::make_shared<Series>(version, backend, store, admission, health)) {}
 
 Metrics::~Metrics() = default;
 
@@ -226,5 +240,9 @@ void Metrics::StepRan(const PlanOutcome::StepReport& step) {
 
 void Metrics::Received(int64_t bytes) { series_->received->Increment(static_cast<double>(bytes)); }
 void Metrics::Sent(int64_t bytes) { series_->sent->Increment(static_cast<double>(bytes)); }
+
+void Metrics::Reloaded(Reload files, bool failed) {
+  series_->reloads[static_cast<int>(files)]->Set(failed ? 1 : 0);
+}
 
 }  // namespace warpset::internal::server

@@ -11,6 +11,7 @@
 #include "warpset/plan/execute.h"
 #include "warpset/server/admission.h"
 #include "warpset/server/array_store.h"
+#include "warpset/server/health.h"
 
 namespace warpset::internal::server {
 
@@ -30,12 +31,15 @@ std::string_view MethodName(Method method);
 enum class Phase : uint8_t { kQueue, kUpload, kExecute, kDownload };
 inline constexpr int kPhaseCount = 4;
 
+// The sets of files that are reloaded.
+enum class Reload : uint8_t { kTokens, kTls };
+
 // Every Prometheus series. Recording allocates nothing once a series exists. Thread-safe.
 class Metrics {
  public:
-  // The gauges are read from the last three at each scrape.
+  // The gauges are read from the last four at each scrape.
   Metrics(std::string_view version, const Backend& backend, const ArrayStore& store,
-          const Admission& admission);
+          const Admission& admission, const HealthBoard& health);
   ~Metrics();
 
   // Serves /metrics on HOST:PORT until destroyed, and gives the port.
@@ -47,6 +51,7 @@ class Metrics {
   void StepRan(const PlanOutcome::StepReport& step);
   void Received(int64_t bytes);
   void Sent(int64_t bytes);
+  void Reloaded(Reload files, bool failed);
 
  private:
   class Series;

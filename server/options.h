@@ -33,6 +33,17 @@ struct ServerOptions {
   std::string listen = "127.0.0.1:50051";
   // HOST:PORT, or empty to serve no metrics.
   std::string metrics_listen = "127.0.0.1:9464";
+  // HOST:PORT for health alone, in plaintext, or empty.
+  std::string health_listen = {};
+
+  // Paths, each empty if not in use.
+  std::string token_file = {};
+  std::string tls_cert = {};
+  std::string tls_key = {};
+  std::string tls_client_ca = {};
+  // Whether `listen` may be open to the network with neither tokens nor client certificates.
+  bool allow_anonymous = false;
+
   // By default, three quarters of the back end's memory limit.
   std::optional<int64_t> resident_limit = {};
   bool stateless = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -9,6 +10,9 @@
 
 namespace warpset::internal::server {
 
+// Refuses options that contradict each other, or would leave the arrays open to the network.
+absl::Status CheckOptions(const ServerOptions& options, int64_t memory_limit);
+
 // ArrayService, health, reflection and metrics over one back end, which must outlive it.
 class Server {
  public:
@@ -17,8 +21,9 @@ class Server {
   // Cancels the calls that are still open, and waits for them.
   ~Server();
 
-  // With the ports that were picked. The second is empty if no metrics are served.
+  // With the ports that were picked. The last two are empty unless the options ask for them.
   const std::string& address() const;
+  const std::string& health_address() const;
   const std::string& metrics_address() const;
 
   // Blocks until Stop(), or until the back end faults, which is the error. Then it turns health

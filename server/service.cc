@@ -1,4 +1,4 @@
-// The only file that sees gRPC's reactors.
+// The only file that sees ArrayService's reactors.
 #include "warpset/server/service.h"
 
 #include <atomic>
@@ -54,6 +54,8 @@ absl::LogSeverity SeverityOf(absl::StatusCode code) {
       return absl::LogSeverity::kError;
     case absl::StatusCode::kResourceExhausted:
     case absl::StatusCode::kUnavailable:
+    case absl::StatusCode::kUnauthenticated:
+    case absl::StatusCode::kPermissionDenied:
       return absl::LogSeverity::kWarning;
     default:
       return absl::LogSeverity::kInfo;
@@ -121,8 +123,9 @@ class ArrayService final : public v1::ArrayService::CallbackService {
     grpc::ServerUnaryReactor* const reactor = context->DefaultReactor();
     Dispatch(
         method, *context,
-        [=, this] {
+        [=, this](const GrantPtr& grant) {
           Call call(*context, state_.options.limits.idle_timeout);
+          call.Authorize(grant);
           return handler(state_, call, *request, *response);
         },
         [reactor](grpc::Status status) { reactor->Finish(std::move(status)); });
@@ -134,7 +137,11 @@ class ArrayService final : public v1::ArrayService::CallbackService {
     auto* const reactor = new StreamingReactor<Reactor, Request, Response>(
         *context, state_.options.limits.idle_timeout);
     Dispatch(
-        method, *context, [=] { return handler(*reactor); },
+        method, *context,
+        [=](const GrantPtr& grant) {
+          reactor->Authorize(grant);
+          return handler(*reactor);
+        },
         [reactor](grpc::Status status) { reactor->Conclude(std::move(status)); });
     return reactor;
   }
@@ -144,31 +151,50 @@ class ArrayService final : public v1::ArrayService::CallbackService {
   void Dispatch(Method method, Context& context, Handle handle, Finish finish) {
     const absl::Time start = absl::Now();
     state_.metrics.CallStarted(method);
-    const auto end = [=, this, &context](const absl::Status& status) {
+    const auto end = [=, this, &context](const Grant* grant, const absl::Status& status) {
       state_.metrics.CallEnded(method, status, absl::Now() - start);
-      finish(status.ok() ? grpc::Status::OK : ReportFailure(method, context, status));
+      context.AddTrailingMetadata("warpset-boot-id", state_.handles.boot_id());
+      finish(status.ok() ? grpc::Status::OK : ReportFailure(method, context, grant, status));
     };
-    if (!state_.workers.TryRun([=] { end(handle()); })) {
-      end(Refuse(Refusal::kQueue, "the server has too many calls open; retry later"));
+    // Here, so that a stranger never takes a worker.
+    const absl::StatusOr<GrantPtr> known = Authenticate(context);
+    if (!known.ok()) return end(nullptr, known.status());
+    if (state_.health.stage() == Stage::kLoading) {
+      return end(known->get(),
+                 Refuse(Refusal::kLoading, "the server is loading its arrays; retry"));
+    }
+    if (!state_.workers.TryRun([=, grant = *known] { end(grant.get(), handle(grant)); })) {
+      end(known->get(), Refuse(Refusal::kQueue, "the server has too many calls open; retry later"));
     }
   }
 
-  grpc::Status ReportFailure(Method method, Context& context, const absl::Status& status) {
+  absl::StatusOr<GrantPtr> Authenticate(const Context& context) const {
+    if (state_.options.token_file.empty()) return OpenGrant();
+    const auto& headers = context.client_metadata();
+    const auto header = headers.find("authorization");
+    if (header == headers.end()) return state_.tokens.Authenticate("");
+    return state_.tokens.Authenticate({header->second.data(), header->second.size()});
+  }
+
+  grpc::Status ReportFailure(Method method, Context& context, const Grant* grant,
+                             const absl::Status& status) {
     // Clients drop trailers past 8 KiB, and gRPC's escaping can triple a message.
     constexpr size_t kMostMessageBytes = 2048;
     const std::string message(status.message().substr(0, kMostMessageBytes));
     const std::string& boot_id = state_.handles.boot_id();
     const std::string request_id = absl::StrCat(boot_id.substr(0, 8), "-", ++failures_);
     context.AddTrailingMetadata("warpset-request-id", request_id);
-    context.AddTrailingMetadata("warpset-boot-id", boot_id);
+    if (const std::optional<Refusal> reason = RefusalOf(status)) {
+      context.AddTrailingMetadata("warpset-refusal",
+                                  std::string(kRefusalNames[static_cast<int>(*reason)]));
+    }
 
     // Asking whether a name exists is no failure.
     if (method != Method::kDescribeArray || !absl::IsNotFound(status)) {
-      const std::string peer = context.peer();
       LOG(LEVEL(SeverityOf(status.code())))
           << "request " << request_id << ": " << MethodName(method) << " from "
-          << (peer.empty() ? "a client now gone" : peer) << ": "
-          << absl::StatusCodeToString(status.code()) << ": " << message;
+          << DescribeCaller(context, grant) << ": " << absl::StatusCodeToString(status.code())
+          << ": " << message;
     }
     return {static_cast<grpc::StatusCode>(status.code()), message};
   }

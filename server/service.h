@@ -7,7 +7,8 @@
 
 namespace warpset::internal::server {
 
-// ArrayService on gRPC's callback API: it hands each call to a worker, and records how it ended.
+// ArrayService on gRPC's callback API: it checks each call's token, hands the call to a worker,
+// and records how it ended.
 std::unique_ptr<grpc::Service> MakeArrayService(ServerState& state);
 
 }  // namespace warpset::internal::server

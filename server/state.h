@@ -1,14 +1,15 @@
 #pragma once
 
-#include <atomic>
 #include <string_view>
 
 #include "warpset/ops/backend.h"
 #include "warpset/server/admission.h"
 #include "warpset/server/array_store.h"
 #include "warpset/server/handles.h"
+#include "warpset/server/health.h"
 #include "warpset/server/metrics.h"
 #include "warpset/server/options.h"
+#include "warpset/server/tokens.h"
 #include "warpset/server/turnstile.h"
 #include "warpset/server/workers.h"
 
@@ -25,9 +26,10 @@ struct ServerState {
   Admission admission{backend.budget(), store, options.limits};
   Turnstile turnstile{};
   HandleTable handles{options.limits.idle_timeout};
-  Metrics metrics{version, backend, store, admission};
-  // Once set, no new plan starts.
-  std::atomic<bool> draining = false;
+  // Asked only if there is a token file.
+  Tokens tokens{};
+  HealthBoard health{};
+  Metrics metrics{version, backend, store, admission, health};
   // Last, so that every call ends before anything that it uses.
   Workers workers{options.limits.open_calls};
 };

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/log/log.h"
 #include "absl/strings/str_format.h"
 #include "warpset/base/status.h"
 #include "warpset/server/errors.h"
@@ -61,10 +62,11 @@ absl::Status HandleRun(ServerState& state, Call& call, const v1::RunRequest& req
   return absl::OkStatus();
 }
 
-absl::Status HandleDescribeArray(ServerState& state, Call& /*call*/,
+absl::Status HandleDescribeArray(ServerState& state, Call& call,
                                  const v1::DescribeArrayRequest& request,
                                  v1::DescribeArrayResponse& response) {
   WARPSET_RETURN_IF_ERROR(CheckArrayName(request.name()));
+  WARPSET_RETURN_IF_ERROR(call.grant().CheckRead(request.name()));
   const ResidentPtr resident = state.store.Snapshot({&request.name(), 1}).front();
   WARPSET_RETURN_IF_ERROR(CheckFound(request.name(), resident.get(), std::nullopt));
   EncodeArrayInfo(*resident, *response.mutable_array());
@@ -72,14 +74,13 @@ absl::Status HandleDescribeArray(ServerState& state, Call& /*call*/,
 }
 
 // A page's token is the last name on the page before.
-absl::Status HandleListArrays(ServerState& state, Call& /*call*/,
-                              const v1::ListArraysRequest& request,
+absl::Status HandleListArrays(ServerState& state, Call& call, const v1::ListArraysRequest& request,
                               v1::ListArraysResponse& response) {
   constexpr uint32_t kLargestPage = 1'000;
   const size_t size =
       request.page_size() == 0 ? kLargestPage : std::min(request.page_size(), kLargestPage);
-  std::vector<ResidentPtr> page =
-      state.store.List(request.prefix(), request.page_token(), size + 1);
+  WARPSET_ASSIGN_OR_RETURN(const std::string_view prefix, call.grant().Narrow(request.prefix()));
+  std::vector<ResidentPtr> page = state.store.List(prefix, request.page_token(), size + 1);
   if (page.size() > size) {
     page.pop_back();
     response.set_next_page_token(page.back()->name);
@@ -88,13 +89,17 @@ absl::Status HandleListArrays(ServerState& state, Call& /*call*/,
   return absl::OkStatus();
 }
 
-absl::Status HandleDeleteArray(ServerState& state, Call& /*call*/,
+absl::Status HandleDeleteArray(ServerState& state, Call& call,
                                const v1::DeleteArrayRequest& request,
                                v1::DeleteArrayResponse& /*response*/) {
   WARPSET_RETURN_IF_ERROR(CheckArrayName(request.name()));
-  return state.store.Delete(request.name(), request.has_if_version()
-                                                ? std::optional(request.if_version())
-                                                : std::nullopt);
+  WARPSET_RETURN_IF_ERROR(call.grant().CheckWrite(request.name()));
+  const auto if_version =
+      request.has_if_version() ? std::optional(request.if_version()) : std::nullopt;
+  WARPSET_ASSIGN_OR_RETURN(const ResidentPtr deleted,
+                           state.store.Delete(request.name(), if_version));
+  LOG(INFO) << "deleted " << DescribeResident(*deleted) << " for " << call.caller();
+  return absl::OkStatus();
 }
 
 absl::Status HandleGetServerInfo(ServerState& state, Call& /*call*/,

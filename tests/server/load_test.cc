@@ -223,10 +223,13 @@ TEST_P(AbandonTest, InTheDownload) {
 TEST_F(LoadTest, AFaultedBackEndStopsTheServer) {
   HealthWatch watch(client().channel(), "warpset.v1.ArrayService");
   ASSERT_EQ(watch.Next(), Health::SERVING);
+  HealthWatch liveness(client().channel(), "liveness");
+  ASSERT_EQ(liveness.Next(), Health::SERVING);
   backend().Fault();
   EXPECT_THAT(client().PutInts("x", "1"), Fails(kInternal, "illegal memory access"));
   EXPECT_THAT(server().Wait(), Fails(kInternal, "illegal memory access"));
   EXPECT_EQ(watch.Next(), Health::NOT_SERVING);
+  EXPECT_EQ(liveness.Next(), Health::NOT_SERVING);
   Restart({});
 }
 
@@ -256,6 +259,7 @@ TEST_F(LoadTest, MetricsFollowTheRequests) {
       {"warpset_memory_used_bytes", 1024},
       {"warpset_memory_limit_bytes", kMemoryLimit},
       {"warpset_backend_healthy", 1},
+      {"warpset_ready", 1},
   };
   for (const auto& [series, value] : expected) EXPECT_EQ(Metric(series), value) << series;
   for (const char* series : {"exposer_scrapes_total", "exposer_transferred_bytes_total",

@@ -1,110 +1,18 @@
 // The warpset-server program: its flags, its first line, and how it stops.
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "warpset/tests/server/server_fixture.h"
+#include "warpset/tests/server/server_process.h"
 
 namespace warpset::internal::server {
 namespace {
 
 using testing::HasSubstr;
-using Words = std::vector<std::string>;
-
-// A child process, killed if it is still running when dropped.
-class Child {
- public:
-  // Standard error joins standard output if `with_errors`.
-  Child(Words command, bool with_errors) {
-    int ends[2];
-    EXPECT_EQ(pipe2(ends, O_CLOEXEC), 0);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    if (with_errors) posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    std::vector<char*> arguments;
-    for (std::string& word : command) arguments.push_back(word.data());
-    arguments.push_back(nullptr);
-    running_ = posix_spawnp(&id_, arguments[0], &actions, nullptr, arguments.data(), environ) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    output_ = ends[0];
-  }
-
-  ~Child() {
-    Signal(SIGKILL);
-    ExitCode();
-    close(output_);
-  }
-
-  bool running() const { return running_; }
-  void Signal(int signal) const {
-    if (running_) kill(id_, signal);
-  }
-
-  // Output up to `last`, or to its end.
-  std::string Read(char last = '\0') const {
-    std::string text;
-    for (char next = 0; read(output_, &next, 1) == 1 && next != last;) text += next;
-    return text;
-  }
-
-  // Empty if it was killed, or goes on running.
-  std::optional<int> ExitCode() {
-    if (running_) running_ = !Eventually([&] { return waitpid(id_, &status_, WNOHANG) == id_; });
-    if (running_ || !WIFEXITED(status_)) return std::nullopt;
-    return WEXITSTATUS(status_);
-  }
-
- private:
-  pid_t id_ = 0;
-  int output_ = -1;
-  int status_ = 0;
-  bool running_ = false;
-};
-
-// `settings` are variables, which come after the tests' usual ones, and so replace them.
-Words ServerCommand(const Words& flags, const Words& settings = {}) {
-  Words command = {"env", "WARPSET_LISTEN=127.0.0.1:0", "WARPSET_METRICS_LISTEN=127.0.0.1:0",
-                   "WARPSET_MEMORY_LIMIT=128MiB", "WARPSET_BACKEND=" + TestBackendName()};
-  command.insert(command.end(), settings.begin(), settings.end());
-  command.push_back(std::filesystem::read_symlink("/proc/self/exe").parent_path() /
-                    "warpset-server");
-  command.insert(command.end(), flags.begin(), flags.end());
-  return command;
-}
-
-struct ServerProcess : Child {
-  explicit ServerProcess(const Words& flags = {}, const Words& settings = {})
-      : Child(ServerCommand(flags, settings), /*with_errors=*/false) {
-    const std::string line = Read('\n');
-    Words words = absl::StrSplit(line, absl::ByAnyChar(", "));
-    words.resize(8);
-    address = words[3];
-    metrics_address = words[7];
-    EXPECT_EQ(line, "warpset-server listening on " + address + ", metrics on " + metrics_address);
-  }
-
-  std::string address;
-  std::string metrics_address;
-};
-
-// What a server that must not start says.
-std::string Complaint(const Words& flags, const Words& settings = {}) {
-  Child child(ServerCommand(flags, settings), /*with_errors=*/true);
-  EXPECT_GT(child.ExitCode(), 0);
-  child.Signal(SIGKILL);
-  return child.Read();
-}
 
 TEST(ProcessTest, TakesFlagsBeforeVariablesAndIgnoresThoseOfKubernetes) {
   ServerProcess server(
@@ -139,6 +47,7 @@ TEST(ProcessTest, TwoServersCantShareAnAddress) {
   EXPECT_THAT(Complaint({"--listen", first.address}), HasSubstr("change --listen"));
   EXPECT_THAT(Complaint({"--metrics-listen", first.metrics_address}),
               HasSubstr("change --metrics-listen"));
+  EXPECT_THAT(Complaint({"--health-listen", first.address}), HasSubstr("change --health-listen"));
 }
 
 TEST(ProcessTest, ListensOnAUnixSocketThatNoLiveServerHas) {
@@ -158,6 +67,7 @@ TEST(ProcessTest, SigtermLetsAStripedStreamFinishAndWaitsForNoWatch) {
   const RawClient client(server.address);
   HealthWatch watch(client.channel());
   ASSERT_EQ(watch.Next(), Health::SERVING);
+  EXPECT_EQ(client.CheckHealth("liveness").value(), Health::SERVING);
   const std::string bytes = RandomBytes(32 * kMiB);
   const auto stream = client.Start(StartOfEcho(std::ssize(bytes)) + "stripe {}");
   const v1::RunStreamResponse admitted = stream->Receive();
@@ -165,6 +75,7 @@ TEST(ProcessTest, SigtermLetsAStripedStreamFinishAndWaitsForNoWatch) {
 
   server.Signal(SIGTERM);
   EXPECT_EQ(watch.Next(), Health::NOT_SERVING);
+  EXPECT_EQ(client.CheckHealth("liveness").value(), Health::SERVING);
   EXPECT_THAT(client.PutInts("x", "1"), Fails(StatusCode::kUnavailable, "shutting down"));
   EXPECT_THAT(RawClient(server.address).WriteRange(admitted.admitted().handles(0), 0, bytes),
               IsOk());

@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "google/protobuf/text_format.h"
+#include "grpcpp/support/client_interceptor.h"
 
 namespace warpset::internal::server {
 namespace {
@@ -25,6 +26,28 @@ absl::StatusOr<Response> CallUnary(v1::ArrayService::Stub& stub,
   if (!status.ok()) return FromGrpc(status);
   return response;
 }
+
+grpc::health::v1::HealthCheckRequest HealthRequest(std::string_view service) {
+  grpc::health::v1::HealthCheckRequest request;
+  request.set_service(service);
+  return request;
+}
+
+namespace hooks = grpc::experimental;
+
+// gRPC's own call credentials refuse to travel in plaintext.
+class Authorizer final : public hooks::ClientInterceptorFactoryInterface {
+ public:
+  explicit Authorizer(std::string header) : header_(std::move(header)) {}
+
+  hooks::Interceptor* CreateClientInterceptor(hooks::ClientRpcInfo* call) override {
+    call->client_context()->AddMetadata("authorization", header_);
+    return nullptr;
+  }
+
+ private:
+  const std::string header_;
+};
 
 }  // namespace
 
@@ -149,14 +172,8 @@ absl::StatusOr<uint64_t> RawRangeWriter::Finish() {
   return response_.bytes_written();
 }
 
-HealthWatch::HealthWatch(grpc::Channel& channel, std::string_view service) {
-  grpc::health::v1::HealthCheckRequest request;
-  request.set_service(service);
-  const grpc::internal::RpcMethod watch("/grpc.health.v1.Health/Watch",
-                                        grpc::internal::RpcMethod::SERVER_STREAMING);
-  reader_.reset(
-      grpc::internal::ClientReaderFactory<Health>::Create(&channel, watch, &context_, request));
-}
+HealthWatch::HealthWatch(const std::shared_ptr<grpc::Channel>& channel, std::string_view service)
+    : reader_(grpc::health::v1::Health::Stub(channel).Watch(&context_, HealthRequest(service))) {}
 
 HealthWatch::~HealthWatch() {
   context_.TryCancel();
@@ -171,11 +188,15 @@ Health::ServingStatus HealthWatch::Next() {
   return health.status();
 }
 
-RawClient::RawClient(const std::string& address) {
+RawClient::RawClient(const std::string& address, const std::string& authorization,
+                     const std::shared_ptr<grpc::ChannelCredentials>& credentials) {
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  channel_ = grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
+  std::vector<std::unique_ptr<hooks::ClientInterceptorFactoryInterface>> interceptors;
+  if (!authorization.empty()) interceptors.push_back(std::make_unique<Authorizer>(authorization));
+  channel_ = hooks::CreateCustomChannelWithInterceptors(address, credentials, arguments,
+                                                        std::move(interceptors));
   stub_ = v1::ArrayService::NewStub(channel_);
 }
 
@@ -244,6 +265,15 @@ v1::GetServerInfoResponse RawClient::Info() const {
       CallUnary(*stub_, &v1::ArrayService::Stub::GetServerInfo, v1::GetServerInfoRequest());
   EXPECT_THAT(info, IsOk());
   return info.value_or(v1::GetServerInfoResponse());
+}
+
+absl::StatusOr<Health::ServingStatus> RawClient::CheckHealth(std::string_view service) const {
+  Context context;
+  Health health;
+  const grpc::Status status =
+      grpc::health::v1::Health::Stub(channel_).Check(&context, HealthRequest(service), &health);
+  if (!status.ok()) return FromGrpc(status);
+  return health.status();
 }
 
 absl::StatusOr<v1::ArrayInfo> RawClient::PutInts(std::string_view name, std::string_view ints,

@@ -13,7 +13,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/time/time.h"
-#include "grpc/health/v1/health.pb.h"
+#include "grpc/health/v1/health.grpc.pb.h"
 #include "grpcpp/grpcpp.h"
 #include "warpset/v1/service.grpc.pb.h"
 
@@ -108,7 +108,8 @@ class RawRangeWriter {
 // An open grpc.health.v1.Health/Watch call.
 class HealthWatch {
  public:
-  explicit HealthWatch(grpc::Channel& channel, std::string_view service = "");
+  explicit HealthWatch(const std::shared_ptr<grpc::Channel>& channel,
+                       std::string_view service = "");
   ~HealthWatch();
 
   // UNKNOWN at the end of the call.
@@ -122,9 +123,12 @@ class HealthWatch {
 // One connection of its own, on gRPC's default limits.
 class RawClient {
  public:
-  explicit RawClient(const std::string& address);
+  // Every call carries `authorization`, unless it is empty.
+  explicit RawClient(const std::string& address, const std::string& authorization = "",
+                     const std::shared_ptr<grpc::ChannelCredentials>& credentials =
+                         grpc::InsecureChannelCredentials());
 
-  grpc::Channel& channel() const { return *channel_; }
+  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
   v1::ArrayService::Stub& stub() const { return *stub_; }
 
   absl::StatusOr<v1::RunResponse> Run(std::string_view plan,
@@ -142,6 +146,7 @@ class RawClient {
   absl::StatusOr<v1::ListArraysResponse> List(std::string_view request) const;
   absl::Status Delete(std::string_view request) const;
   v1::GetServerInfoResponse Info() const;
+  absl::StatusOr<Health::ServingStatus> CheckHealth(std::string_view service = "") const;
 
   // Stores int64s, written as "1, 2, 3". `options` are more fields of Store.
   absl::StatusOr<v1::ArrayInfo> PutInts(std::string_view name, std::string_view ints,

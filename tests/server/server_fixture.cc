@@ -6,9 +6,12 @@
 
 #include <array>
 #include <cstdlib>
+#include <fstream>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "warpset/base/status.h"
 #include "warpset/tests/support/backend_test.h"
 
 namespace warpset::internal::server {
@@ -76,26 +79,60 @@ absl::Status MeddledBackend::Health() const {
   return fault_.ok() ? real_->Health() : fault_;
 }
 
+Scratch::Scratch() {
+  std::string pattern = testing::TempDir() + "warpset-XXXXXX";
+  path_ = mkdtemp(pattern.data());
+}
+
+Scratch::~Scratch() { std::filesystem::remove_all(path_); }
+
+std::string Scratch::Write(std::string_view name, std::string_view contents) const {
+  std::ofstream(path_ / ".new", std::ios::binary) << contents;
+  std::filesystem::rename(path_ / ".new", path_ / name);
+  return path_ / name;
+}
+
+std::string Scratch::Read(std::string_view name) const {
+  std::ifstream file(path_ / name, std::ios::binary);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+std::string LogTap::text() const {
+  const absl::MutexLock lock(mutex_);
+  return text_;
+}
+
+bool LogTap::Sees(std::string_view words) const {
+  return Eventually([&] { return absl::StrContains(text(), words); });
+}
+
+void LogTap::Send(const absl::LogEntry& entry) {
+  const absl::MutexLock lock(mutex_);
+  text_ += entry.text_message_with_newline();
+}
+
 void ServerTest::TearDown() {
   if (server_ == nullptr) return;
   backend_->HoldBulkSteps(false);
   EXPECT_TRUE(ComesToRest()) << used_bytes() << " bytes are in use";
 }
 
-void ServerTest::Restart(ServerOptions options, bool with_metrics) {
+absl::Status ServerTest::TryRestart(ServerOptions options, bool with_metrics) {
   client_.reset();
   server_.reset();
   if (backend_ == nullptr) {
-    auto real = CreateTestBackend(TestBackendName(), kMemoryLimit);
-    ASSERT_THAT(real, IsOk());
-    backend_ = std::make_unique<MeddledBackend>(*std::move(real));
+    WARPSET_ASSIGN_OR_RETURN(auto real, CreateTestBackend(TestBackendName(), kMemoryLimit));
+    backend_ = std::make_unique<MeddledBackend>(std::move(real));
   }
   options.listen = "127.0.0.1:0";
   options.metrics_listen = with_metrics ? "127.0.0.1:0" : "";
-  auto started = Server::Start(*backend_, std::move(options));
-  ASSERT_THAT(started, IsOk());
-  server_ = *std::move(started);
+  WARPSET_ASSIGN_OR_RETURN(server_, Server::Start(*backend_, std::move(options)));
   client_.emplace(server_->address());
+  return absl::OkStatus();
+}
+
+void ServerTest::Restart(ServerOptions options, bool with_metrics) {
+  ASSERT_THAT(TryRestart(std::move(options), with_metrics), IsOk());
 }
 
 bool ServerTest::ComesToRest() const {

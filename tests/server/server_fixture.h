@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "absl/log/log_sink.h"
+#include "absl/log/log_sink_registry.h"
 #include "absl/synchronization/mutex.h"
 #include "warpset/ops/backend.h"
 #include "warpset/server/server.h"
@@ -45,6 +48,40 @@ class MeddledBackend final : public Backend {
   int held_steps_ = 0;
 };
 
+// A new folder, removed when dropped.
+class Scratch {
+ public:
+  Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch();
+
+  std::string operator/(std::string_view name) const { return path_ / name; }
+  // Replaces the file in one step, and gives its path.
+  std::string Write(std::string_view name, std::string_view contents) const;
+  std::string Read(std::string_view name) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+// What this process logs while it lives.
+class LogTap final : public absl::LogSink {
+ public:
+  LogTap() { absl::AddLogSink(this); }
+  ~LogTap() override { absl::RemoveLogSink(this); }
+
+  std::string text() const;
+  // Whether `words` are logged, by now or soon.
+  bool Sees(std::string_view words) const;
+
+ private:
+  void Send(const absl::LogEntry& entry) override;
+
+  mutable absl::Mutex mutex_;
+  std::string text_;
+};
+
 // A server in this process, on a loopback port. Every test ends by checking that no memory is in
 // use but that of the resident arrays.
 class ServerTest : public testing::Test {
@@ -54,8 +91,10 @@ class ServerTest : public testing::Test {
   void SetUp() override { Restart({}); }
   void TearDown() override;
 
-  // The addresses in `options` are ignored.
+  // The server's own address and that of its metrics are ignored.
+  absl::Status TryRestart(ServerOptions options, bool with_metrics = false);
   void Restart(ServerOptions options, bool with_metrics = false);
+  void StopServer() { server_.reset(); }
 
   Server& server() const { return *server_; }
   MeddledBackend& backend() const { return *backend_; }

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "grpcpp/server.h"
+
+namespace warpset::internal::server {
+
+// Whether no other machine can reach `address`. Of host names only "localhost" counts.
+bool IsLoopback(std::string_view address);
+
+// A HOST:PORT with another port. A Unix socket's address stays as it is.
+std::string WithPort(std::string_view address, int port);
+
+// A gRPC server on one address. Dropping it cancels the open calls, and waits for them.
+class Listener {
+ public:
+  struct Options {
+    std::string address;
+    // The flag that gave the address, for errors.
+    std::string_view flag;
+    std::shared_ptr<grpc::ServerCredentials> credentials;
+    int64_t message_bytes = 0;
+    bool reflection = false;
+  };
+
+  using Services = std::vector<std::unique_ptr<grpc::Service>>;
+
+  static absl::StatusOr<std::unique_ptr<Listener>> Start(const Options& options, Services services);
+  ~Listener() { Shutdown(absl::Now()); }
+
+  // With the port that was picked.
+  const std::string& address() const { return address_; }
+  // Takes no more calls, and cancels those still open at `deadline`.
+  void Shutdown(absl::Time deadline);
+
+ private:
+  Listener() = default;
+
+  Services services_;
+  std::unique_ptr<grpc::Server> grpc_;
+  std::string address_;
+};
+
+}  // namespace warpset::internal::server
