@@ -1,0 +1,237 @@
+"""Arrays larger than one server, cut into ranges of keys and spread over several by Dask.
+
+This needs the extra `warpset[dask]`, so `import warpset` leaves it out.
+"""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NoReturn, TypeAlias
+
+import dask.array as da
+import dask.dataframe as dd
+from numpy.typing import ArrayLike
+
+import warpset as ws
+from warpset._dtypes import HostArray, natural, supported
+from warpset._error import invalid
+from warpset._ingest import host_array
+from warpset._rules import Reducer
+from warpset.dask._job import Collection, Job, Server, columns_of
+from warpset.dask._store import SUFFIX, Listing
+
+__all__ = [
+    "Array", "Client", "GroupBy", "connect", "intersect1d", "merge", "set_difference",
+    "set_intersection", "set_symmetric_difference", "set_union", "setdiff1d", "setxor1d", "sort",
+    "union1d", "unique", "unique_counts",
+]  # fmt: skip
+
+Operand: TypeAlias = "Array | da.Array | dd.Series | ArrayLike"
+# By key, each after those that it reads: a call of `warpset`'s, and the keys of its operands.
+Steps: TypeAlias = Mapping[str, tuple[Callable[..., Any], Sequence[str]]]
+
+
+def connect(
+    addresses: Iterable[str], *, partition_bytes: int | None = None, **options: Any
+) -> Client:
+    """A client for the servers at `addresses`, each of which must lead to a single server.
+
+    `partition_bytes` is about how much input goes into one request: by default a 32nd of the
+    smallest server's memory, and at most 256 MiB. The other options are `warpset.connect`'s.
+    """
+    distinct = [] if isinstance(addresses, str) else list(dict.fromkeys(addresses))
+    if not distinct or not all(distinct):
+        raise invalid(f"connect takes a list with an address for each server, not {addresses!r}")
+    if partition_bytes is not None and not natural(partition_bytes, "partition_bytes"):
+        raise invalid("partition_bytes must be at least 1")
+    return Client([Server(address, options) for address in distinct], partition_bytes)
+
+
+@dataclass(eq=False)
+class Client:
+    """Made by `connect`. It holds no connection, so it needs no closing, and it can be pickled."""
+
+    _servers: Sequence[Server]
+    _partition_bytes: int | None
+
+    def array(self, values: Operand) -> Array:
+        """The elements of a Dask array or Series, or of local data, in ascending order."""
+        if isinstance(values, Array):
+            if values._client._servers != self._servers:
+                raise invalid("these arrays are on different servers; use .to_dask_array() on one")
+            return values
+        lazy: Any = values
+        if not isinstance(lazy, da.Array | dd.Series | dd.DataFrame):
+            lazy = da.from_array(host_array(values), name=False)  # type: ignore[no-untyped-call]
+        if lazy.ndim != 1:
+            raise invalid(f"arrays have one dimension, not {lazy.ndim}; pass one column at a time")
+        return Array(self, {uuid.uuid4().hex: _collection(lazy)}, {})
+
+    def put(
+        self, name: str, values: Operand, *, as_set: bool = False, persist: bool = False
+    ) -> Array:
+        """Spreads the elements over the servers, whole or not at all, and returns `c[name]`.
+
+        `as_set` drops duplicates. It is ABORTED if another store of `name` ends first.
+        """
+        array = unique(self.array(values)) if as_set else self.array(values)
+        # Listed before the job reads anything, so that no update is lost.
+        Listing(self._servers, name).replace(array._job(spread=True), persist)
+        return self[name]
+
+    def group_by(self, frame: dd.DataFrame, by: Hashable | list[Hashable]) -> GroupBy:
+        """Groups the rows by one column or a list of them."""
+        if not isinstance(frame, dd.DataFrame):
+            raise invalid(f"expected a Dask DataFrame, not {type(frame)}; see dd.from_pandas")
+        return GroupBy(self, frame, by if isinstance(by, list) else [by])
+
+    def __getitem__(self, name: str) -> Array:
+        """The array that has this name at each run."""
+        return Array(self, {f"@{name}": str(name)}, {})
+
+    def __delitem__(self, name: str) -> None:
+        Listing(self._servers, name).delete()
+
+    def __iter__(self) -> Iterator[str]:
+        names: set[str] = set()
+        for server in self._servers:
+            with server.connect() as c:
+                names.update(name.removesuffix(SUFFIX) for name in c if name.endswith(SUFFIX))
+        return iter(sorted(names))
+
+
+@dataclass(eq=False, repr=False)
+class Array:
+    """Elements in ascending order, in ranges over the servers. It is lazy, and keeps no result."""
+
+    _client: Client
+    # A str names a stored array.
+    _sources: Mapping[str, Collection | str]
+    # The value is that of the last step, or of the only source.
+    _steps: Steps
+
+    def count(self) -> int:
+        """Runs the expression and returns only its length."""
+        return sum(self._job().compute(_count))
+
+    def to_dask_array(self) -> da.Array:
+        """A lazy Dask array with a chunk, of unknown size, for each range. Samples at once."""
+        values: da.Array = self._job().to_dask_array()["f0"]
+        return values
+
+    def compute(self) -> HostArray:
+        """Runs the expression and gathers all of it in this process."""
+        values: HostArray = self._job().to_dask_array()["f0"].compute()
+        return values
+
+    def store(self, name: str, *, persist: bool = False) -> Array:
+        """Runs the expression and keeps the result on the servers, as `Client.put` does."""
+        return self._client.put(name, self, persist=persist)
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        raise TypeError("a partitioned array may not fit here: use .to_dask_array() or .compute()")
+
+    def _job(self, *, spread: bool = False) -> Job:
+        servers, size = self._client._servers, self._client._partition_bytes
+        sources = [
+            Listing(servers, source).open() if isinstance(source, str) else source
+            for source in self._sources.values()
+        ]
+        expression = partial(_evaluate, list(self._sources), self._steps)
+        return Job(servers, size, expression, sources, spread=spread)
+
+
+@dataclass(eq=False, repr=False)
+class GroupBy:
+    _client: Client
+    _frame: dd.DataFrame
+    _keys: list[Hashable]
+
+    def agg(self, /, **aggregates: tuple[Hashable | None, Reducer]) -> dd.DataFrame:
+        """One row for each distinct key, ascending, with a column for each `name=(column, op)`."""
+        keys, c = self._keys, self._client
+        if not keys or len({*keys, *aggregates}) < len(keys) + len(aggregates):
+            raise invalid("group_by needs a key, and a distinct name for each key and aggregate")
+        folded = (label for label, _ in aggregates.values() if label is not None)
+        labels = list(dict.fromkeys([*keys, *folded]))
+        expression = partial(_aggregate, labels, len(keys), aggregates)
+        sources = [_collection(self._frame[labels])]
+        job = Job(c._servers, c._partition_bytes, expression, sources, width=len(keys))
+        table: dd.DataFrame = dd.from_dask_array(job.to_dask_array())
+        table.columns = [*keys, *aggregates]
+        return table
+
+
+def sort(x: Array) -> Array:
+    """The elements in ascending order, which is a partitioned array's own."""
+    return _derive(ws.sort, x)
+
+
+def unique(x: Array) -> Array:
+    """The distinct elements."""
+    return _derive(ws.unique, x)
+
+
+def unique_counts(x: Array) -> tuple[da.Array, da.Array]:
+    """The distinct elements, and how often each occurs. Samples at once."""
+    records = _derive(partial(ws.unique, return_counts=True), x)._job().to_dask_array()
+    return records["f0"], records["f1"]
+
+
+def _set_call(call: Callable[..., Any]) -> Callable[[Operand, Operand], Array]:
+    def partitioned(a: Operand, b: Operand) -> Array:
+        return _derive(call, a, b)
+
+    partitioned.__name__ = partitioned.__qualname__ = call.__name__
+    partitioned.__doc__ = f"As `warpset.{call.__name__}`, range by range. Neither need be sorted."
+    return partitioned
+
+
+setdiff1d = _set_call(ws.setdiff1d)
+intersect1d = _set_call(ws.intersect1d)
+union1d = _set_call(ws.union1d)
+setxor1d = _set_call(ws.setxor1d)
+set_difference = _set_call(ws.set_difference)
+set_intersection = _set_call(ws.set_intersection)
+set_union = _set_call(ws.set_union)
+set_symmetric_difference = _set_call(ws.set_symmetric_difference)
+merge = _set_call(ws.merge)
+
+
+def _derive(call: Callable[..., Any], *operands: Operand) -> Array:
+    client = next((each._client for each in operands if isinstance(each, Array)), None)
+    if client is None:
+        raise invalid("no operand has a client: start from c.array(values) or c[name]")
+    arrays = [client.array(operand) for operand in operands]
+    sources = {key: source for array in arrays for key, source in array._sources.items()}
+    steps = {key: step for array in arrays for key, step in array._steps.items()}
+    steps[uuid.uuid4().hex] = call, [[*array._sources, *array._steps][-1] for array in arrays]
+    return Array(client, sources, steps)
+
+
+def _evaluate(keys: Sequence[str], steps: Steps, *sources: ws.Array) -> Sequence[ws.Array]:
+    values = {key: ws.sort(source) for key, source in zip(keys, sources, strict=True)}
+    for key, (call, operands) in steps.items():
+        values[key] = call(*(values[operand] for operand in operands))
+    _, result = values.popitem()
+    return result if isinstance(result, tuple) else [result]
+
+
+def _count(c: ws.Client, index: int, values: ws.Array) -> int:
+    return values.count()
+
+
+def _collection(values: Any) -> Collection:
+    dtypes = [supported(column.dtype) for column in columns_of(values._meta)]
+    return Collection(dtypes, list(values.to_delayed()))
+
+
+def _aggregate(
+    labels: list[Hashable], width: int, aggregates: Mapping[str, Any], *columns: ws.Array
+) -> list[ws.Array]:
+    named = dict(zip(labels, columns, strict=True))
+    folds = {f"fold_{name}": (named.get(label), op) for name, (label, op) in aggregates.items()}
+    return list(ws.group_by(columns[:width]).agg(**folds).values())
