@@ -18,7 +18,9 @@ services:
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     ports: ["127.0.0.1:50051:50051"]
-    secrets: [tokens]
+    secrets:
+      # Some versions of Compose would let only root read it.
+      - {source: tokens, target: /run/secrets/tokens, mode: 0444}
     volumes: ["arrays:/var/lib/warpset"]
 
   prometheus:
@@ -34,11 +36,11 @@ services:
     image: grafana/grafana:12.1.1
     restart: unless-stopped
     ports: ["127.0.0.1:3000:3000"]
-    # Anyone who reaches it may look, and there is no account to change anything with.
+    # Anyone who reaches it may look, and nobody can sign in.
     environment:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_DISABLE_LOGIN_FORM: "true"
-      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_AUTH_BASIC_ENABLED: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/warpset.json
     volumes:
       - ./grafana-datasource.yaml:/etc/grafana/provisioning/datasources/prometheus.yaml:ro

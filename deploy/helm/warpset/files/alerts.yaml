@@ -92,3 +92,29 @@ groups:
         annotations:
           summary: >-
             The arrays on {{ $labels.instance }} fill {{ $value | humanizePercentage }} of its resident limit.
+
+      - alert: WarpsetNotReady
+        expr: warpset_ready{job="warpset"} < 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is still loading or draining."
+
+      - alert: WarpsetDamagedFiles
+        expr: warpset_damaged_files{job="warpset"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has set aside {{ $value }} damaged files."
+
+      - alert: WarpsetDiskFull
+        expr: increase(warpset_refusals_total{job="warpset", reason="disk"}[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has no room on disk for durable arrays."
+
+      - alert: WarpsetReloadFailing
+        expr: warpset_reload_failing{job="warpset"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} refuses its new {{ $labels.files }} files, and keeps the old."
