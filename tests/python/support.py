@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import re
+import signal
 import socket
 import subprocess
 import threading
@@ -27,12 +28,23 @@ ENVIRONMENT = {
     ),
 }
 
+# For a server that a test stops: no other will come to have its port there.
+APART = "127.0.0.2:0"
+# The header of an HTTP/2 PING frame, and the least time between two that servers allow.
+_PING = bytes([0, 0, 8, 6, 0, 0, 0, 0, 0])
+_PING_SECONDS = 5
+
 
 class Server:
     def __init__(self, *flags, listen="127.0.0.1:0", memory="2GiB"):
-        command = ["warpset-server", "--listen", listen, "--metrics-listen", "127.0.0.1:0"]
-        command += ["--backend", os.environ.get("WARPSET_TEST_BACKEND", "cpu")]
-        command += ["--memory-limit", memory, *flags]
+        self.address = listen
+        self._flags = ["--memory-limit", memory, *flags]
+        self.start()
+
+    def start(self):
+        """Again after `stop`, at the same address."""
+        command = ["warpset-server", "--listen", self.address, "--metrics-listen", "127.0.0.1:0"]
+        command += ["--backend", os.environ.get("WARPSET_TEST_BACKEND", "cpu"), *self._flags]
         self._process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         line = self._process.stdout.readline()
         ready = re.fullmatch(r"warpset-server listening on (\S+), metrics on (\S+)\n", line)
@@ -58,8 +70,8 @@ class Server:
         yield calls
         calls.update(self._started() - before)
 
-    def stop(self):
-        self._process.kill()
+    def stop(self, how=signal.SIGKILL):
+        self._process.send_signal(how)
         self._process.wait()
         self._process.stdout.close()
 
@@ -74,11 +86,13 @@ class Proxy:
     """Hands TCP connections to its servers in turn, as a load balancer does.
 
     After `stall_after` bytes towards the servers, it sets `stalled` and holds back all traffic
-    until `resume()`.
+    until `resume()`. It sets `kept_alive` at a client's ping that servers allow.
     """
 
     def __init__(self, *servers, stall_after=None):
         self.stalled = threading.Event()
+        self.kept_alive = threading.Event()
+        self._cuts = {}
         self._resumed = threading.Event()
         self._allowance = stall_after
         self._listener = socket.create_server(("127.0.0.1", 0))
@@ -88,6 +102,10 @@ class Proxy:
 
     def resume(self):
         self._resumed.set()
+
+    def cut_at(self, marker, *, upward):
+        """Breaks the next connection to carry these bytes that way, before they arrive."""
+        self._cuts[upward] = marker
 
     def _accept(self, servers):
         with contextlib.suppress(OSError):
@@ -101,7 +119,15 @@ class Proxy:
 
     def _pump(self, source, sink, upward):
         with contextlib.suppress(OSError):
+            heard = time.monotonic()
             while data := source.recv(1 << 20):
+                if upward and data.startswith(_PING) and time.monotonic() - heard > _PING_SECONDS:
+                    self.kept_alive.set()
+                heard = time.monotonic()
+                marker = self._cuts.get(upward)
+                if marker and marker in data and self._cuts.pop(upward, None):
+                    source.shutdown(socket.SHUT_RDWR)
+                    break
                 if upward and self._allowance is not None:
                     self._allowance -= len(data)
                     if self._allowance < 0:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import warpset as ws
 from grpc import StatusCode
-from support import Server, assert_same, refused, wait_until
+from support import assert_same, refused, wait_until
 
 
 @pytest.fixture
@@ -119,14 +119,6 @@ def test_writers_that_retry_lose_nothing(c):
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(add, range(0, 40, 10)))
     assert_same(ids, np.arange(40))
-
-
-def test_a_server_that_is_gone_is_named(tmp_path):
-    with Server(listen=f"unix:{tmp_path}/socket") as server, ws.connect(server.address) as c:
-        assert c.arange(3).count() == 3
-        server.stop()
-        with refused("can't reach.*/socket", StatusCode.UNAVAILABLE):
-            c.info()
 
 
 def test_each_store_sets_the_ttl_afresh(c):

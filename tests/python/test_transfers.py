@@ -130,7 +130,8 @@ def failing(write=None, read=None):
 def diverted(server, port):
     """A client whose second connection goes to `port`. gRPC tries to connect for 20 seconds."""
     with ws.connect(server.address, timeout=15) as c:
-        c._connection._channels[1] = grpc.insecure_channel(f"127.0.0.1:{port}")
+        c.info()
+        c._replicas._servers[0]._channels[1] = grpc.insecure_channel(f"127.0.0.1:{port}")
         yield c
 
 

@@ -18,7 +18,6 @@ from numpy.typing import DTypeLike
 
 from warpset import _records
 from warpset._array import Array, Operand, as_array, derive, one_client
-from warpset._connection import Connection
 from warpset._credentials import Credentials, Path
 from warpset._dtypes import TO_PROTO, DType, Number, natural, scalar, supported
 from warpset._error import Error, invalid
@@ -27,6 +26,7 @@ from warpset._groups import is_columns, listed
 from warpset._ingest import host_array
 from warpset._promotion import cast
 from warpset._records import ArrayInfo, ServerInfo, Timings
+from warpset._replicas import Patience, Replicas, Route
 from warpset._runner import Runner
 from warpset._sets import unique
 from warpset.v1 import plan_pb2, service_pb2
@@ -50,14 +50,21 @@ def connect(
     tls_key: Path | None = None,
     tls_server_name: str | None = None,
     timeout: Duration | None = None,
+    retry_for: Duration = 30,
+    wait_for_server: bool = False,
     connections: int = 4,
     progress: bool = False,
 ) -> Client:
     """A client for the server at `address`, which connects when it is first used.
 
     The address is "host:port" or "unix:path"; by default $WARPSET_SERVER, or 127.0.0.1:50051.
-    `timeout` limits each request. Large arrays are spread over `connections` connections,
-    and `progress` shows their transfer, with tqdm.
+    Where it stands for several servers, as a list with commas or a name with several addresses,
+    requests that name no resident array go to each in turn, and the others to the first.
+    Large arrays are spread over `connections` connections, and `progress` shows their transfer,
+    with tqdm.
+
+    `timeout` limits each request, its retries included. One that is safe to repeat is retried for
+    up to `retry_for`, but unless `wait_for_server`, only once the client has reached a server.
 
     `tls` checks the server against the system's authorities, or those in the PEM file `tls_ca`,
     and against the address's host, or `tls_server_name`. The files `tls_cert` and `tls_key` are
@@ -68,23 +75,23 @@ def connect(
         raise invalid(f"connections must be at least 1, not {connections}")
     address = address or os.environ.get("WARPSET_SERVER") or "127.0.0.1:50051"
     credentials = Credentials(token, tls, tls_ca, tls_cert, tls_key, tls_server_name)
-    connection = Connection(address, credentials, _seconds(timeout, "timeout"), connections)
-    return Client(connection, progress)
+    patience = Patience(
+        _seconds(timeout, "timeout"), _seconds(retry_for, "retry_for"), wait_for_server
+    )
+    return Client(Replicas(address, credentials, connections, patience), progress)
 
 
-def _seconds(duration: object, name: str) -> float | None:
-    """None for no limit."""
+def _seconds(duration: object, name: str) -> float:
+    """Infinite for no limit."""
     if isinstance(duration, timedelta):
         duration = duration.total_seconds()
     if duration is None:
-        return None
+        return math.inf
     # NumPy's timedelta64 passes for an integer, whatever its unit.
     if not isinstance(duration, numbers.Real) or isinstance(duration, np.timedelta64):
         raise invalid(f"{name} must be seconds or a datetime.timedelta, not {duration!r}")
     seconds = float(duration)
-    if seconds == math.inf:
-        return None
-    if not 0 <= seconds <= _LONGEST.total_seconds():
+    if seconds != math.inf and not 0 <= seconds <= _LONGEST.total_seconds():
         raise invalid(f"{name} must be from 0 seconds to 100 years, or None, not {duration}")
     return seconds
 
@@ -108,7 +115,7 @@ class Store:
 
     def _message(self, name: str) -> plan_pb2.Store:
         message = plan_pb2.Store(name=name, persist=self.persist)
-        if (ttl := _seconds(self.ttl, "ttl")) is not None:
+        if (ttl := _seconds(self.ttl, "ttl")) != math.inf:
             message.ttl.FromTimedelta(timedelta(seconds=ttl))
         if self.if_version == "any":
             message.unconditional = True
@@ -132,9 +139,9 @@ class Results(tuple[Any, ...]):
 class Client:
     """Made by `connect`. Threads may share one."""
 
-    def __init__(self, connection: Connection, progress: bool) -> None:
-        self._connection = connection
-        self._runner = Runner(connection, progress)
+    def __init__(self, replicas: Replicas, progress: bool) -> None:
+        self._replicas = replicas
+        self._runner = Runner(replicas, progress)
         # Whether it works for an asyncio client, whose arrays must not block.
         self._asynchronous = False
 
@@ -244,7 +251,9 @@ class Client:
     def delete(self, name: str, *, if_version: int | None = None) -> None:
         version = None if if_version is None else natural(if_version, "if_version")
         request = service_pb2.DeleteArrayRequest(name=name, if_version=version)
-        self._connection.call("DeleteArray", request, service_pb2.DeleteArrayResponse)
+        self._replicas.call(
+            Route.HOME, "DeleteArray", request, service_pb2.DeleteArrayResponse, writes=True
+        )
         self._runner.forget(name)
 
     def list(self, prefix: str = "") -> builtins.list[ArrayInfo]:
@@ -252,7 +261,9 @@ class Client:
         arrays: builtins.list[ArrayInfo] = []
         request = service_pb2.ListArraysRequest(prefix=prefix)
         while True:
-            page = self._connection.call("ListArrays", request, service_pb2.ListArraysResponse)
+            page = self._replicas.call(
+                Route.HOME, "ListArrays", request, service_pb2.ListArraysResponse
+            )
             arrays += map(_records.array_info, page.arrays)
             if not page.next_page_token:
                 return arrays
@@ -260,12 +271,14 @@ class Client:
 
     def info(self) -> ServerInfo:
         request = service_pb2.GetServerInfoRequest()
-        reply = self._connection.call("GetServerInfo", request, service_pb2.GetServerInfoResponse)
+        reply = self._replicas.call(
+            Route.NEAREST, "GetServerInfo", request, service_pb2.GetServerInfoResponse
+        )
         return _records.server_info(reply)
 
     def close(self) -> None:
         """Cancels the calls in flight, and closes the connections."""
-        self._connection.close()
+        self._replicas.close()
 
     def __getitem__(self, name: str) -> Array:
         """The array that has this name at each run."""
@@ -293,7 +306,7 @@ class Client:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<warpset.Client of {self._connection.address}>"
+        return f"<warpset.Client of {self._replicas.address}>"
 
     def _generate(self, operation: str, n: int, dtype: DTypeLike, **fields: object) -> Array:
         length, element = natural(n, "n"), supported(dtype)

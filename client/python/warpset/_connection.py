@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import enum
+import math
 import threading
 import time
+import weakref
+from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
@@ -16,6 +20,30 @@ from warpset._error import Error
 _SERVICE = "/warpset.v1.ArrayService/"
 _UNARY_METHODS = ("Run", "DescribeArray", "ListArrays", "DeleteArray", "GetServerInfo")
 _CLOSE_SECONDS = 1.0
+
+_CHANNEL_OPTIONS: dict[str, int | str] = {
+    # Otherwise channels to one address share one connection.
+    "grpc.use_local_subchannel_pool": 1,
+    # The defaults would leave a client refusing calls for minutes after a restart.
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1_000,
+    "grpc.dns_min_time_between_resolutions_ms": 1_000,
+    # Pings stop middleboxes from dropping a quiet connection, and find a server that has
+    # vanished. Servers allow one in 5 seconds. The answer may wait behind megabytes of chunks.
+    "grpc.keepalive_time_ms": 10_000,
+    "grpc.keepalive_timeout_ms": 60_000,
+    "grpc.keepalive_permit_without_calls": 1,
+    "grpc.http2.max_pings_without_data": 0,
+}
+
+# How gRPC begins the message of a call that it found no connection for, and so never sent. Were
+# it to choose other words, fewer calls would be repeated.
+_NEVER_SENT = (
+    "failed to connect to all addresses",
+    "errors resolving",
+    "DNS resolution failed",
+    "empty address list",
+)
 
 Reply = TypeVar("Reply", bound=Message)
 
@@ -43,6 +71,10 @@ class Scope:
         member.cancel()
         return member
 
+    def require_live(self) -> None:
+        if self._cancelled:
+            raise Error(grpc.StatusCode.CANCELLED, "the call was cancelled")
+
     def cancel(self) -> None:
         with self._lock:
             self._cancelled = True
@@ -55,78 +87,138 @@ class Scope:
 task_scope: ContextVar[Scope | None] = ContextVar("task_scope", default=None)
 
 
+class Fault(enum.Enum):
+    # There was no connection to send the call on.
+    UNREACHABLE = enum.auto()
+    # The call ended before the server could act on it.
+    HARMLESS = enum.auto()
+    # The connection broke, and the server may have acted.
+    LOST = enum.auto()
+
+
+class Interrupted(Exception):
+    """A failure that another attempt might not have. It never leaves the package."""
+
+    def __init__(self, fault: Fault, error: Error) -> None:
+        super().__init__(fault, error)
+
+
 class Connection:
     """Lane 0 carries every call; the other lanes connect when a transfer first needs them.
 
-    Streams take and give serialized messages.
+    Streams take and give serialized messages. Deadlines are on the monotonic clock.
     """
 
-    def __init__(
-        self, address: str, credentials: Credentials, timeout: float | None, lanes: int
-    ) -> None:
-        self.address = address
+    def __init__(self, target: str, name: str | None, credentials: Credentials, lanes: int) -> None:
+        """`name` is the address that was looked up, if `target` is one of its replicas."""
+        self.target = target
         self.lanes = lanes
+        # Whether the last call to end got as far as a server.
+        self.reachable = False
+        self._label = f"{target} ({name})" if name else target
         self._credentials = credentials
-        self._closed = False
-        self._options: dict[str, Any] = {"timeout": timeout, "metadata": credentials.metadata}
-        # Channels to one address share a TCP connection unless each has its own pool.
-        options: list[tuple[str, int | str]] = [("grpc.use_local_subchannel_pool", 1)]
-        if credentials.server_name:
-            options.append(("grpc.default_authority", credentials.server_name))
-        self._channels = [credentials.channel(address, options) for _ in range(lanes)]
+        self._first_boot_id: str | None = None
+        options = dict(_CHANNEL_OPTIONS)
+        if authority := credentials.server_name or name:
+            options["grpc.default_authority"] = authority
+        self._channels = [credentials.channel(target, [*options.items()]) for _ in range(lanes)]
         self._unary: dict[str, Any] = {
             method: self._channels[0].unary_unary(_SERVICE + method) for method in _UNARY_METHODS
         }
 
-    def call(self, method: str, request: Message, reply: type[Reply]) -> Reply:
-        self.require_open()
+    def call(self, method: str, request: Message, reply: type[Reply], deadline: float) -> Reply:
         stub, serialized = self._unary[method], request.SerializeToString()
+        options = self._options(deadline)
         try:
             if scope := task_scope.get():
-                return reply.FromString(
-                    scope.add(stub.future(serialized, **self._options)).result()
-                )
-            # The blocking form is the quickest, and gRPC cancels it on Ctrl-C.
-            return reply.FromString(stub(serialized, **self._options))
+                call = scope.add(stub.future(serialized, **options))
+                answer = call.result()
+            else:
+                # The blocking form is the quickest, and gRPC cancels it on Ctrl-C.
+                answer, call = stub.with_call(serialized, **options)
         except grpc.RpcError as failure:
-            raise self.error(failure) from None
+            raise self.failed(failure) from None
+        self.succeeded(call)
+        return reply.FromString(answer)
 
-    def run_stream(self, requests: Any) -> Any:
-        return self._channel(0).stream_stream(_SERVICE + "RunStream")(requests, **self._options)
+    def run_stream(self, requests: Any, deadline: float) -> Any:
+        stub: Any = self._channels[0].stream_stream(_SERVICE + "RunStream")
+        return stub(requests, **self._options(deadline))
 
-    def write_range(self, lane: int, requests: Any) -> Any:
-        stub: Any = self._channel(lane).stream_unary(_SERVICE + "WriteRange")
-        return stub.future(requests, **self._options)
+    def write_range(self, lane: int, requests: Any, deadline: float) -> Any:
+        stub: Any = self._channels[lane].stream_unary(_SERVICE + "WriteRange")
+        return stub.future(requests, **self._options(deadline))
 
-    def read_range(self, lane: int, request: bytes) -> Any:
-        stub: Any = self._channel(lane).unary_stream(_SERVICE + "ReadRange")
-        return stub(request, **self._options)
+    def read_range(self, lane: int, request: bytes, deadline: float) -> Any:
+        stub: Any = self._channels[lane].unary_stream(_SERVICE + "ReadRange")
+        return stub(request, **self._options(deadline))
 
-    def error(self, failure: Any) -> Error:
-        """Translates a grpc.RpcError."""
-        request_id = dict(failure.trailing_metadata() or ()).get("warpset-request-id")
-        message = failure.details()
-        if failure.code() == grpc.StatusCode.UNAVAILABLE and request_id is None:
-            if advice := self._credentials.advise(message):
-                message = f"{advice} ({message})"
-            message = f"can't reach a warpset server at {self.address}: {message}"
-        return Error(failure.code(), message, request_id)
+    def succeeded(self, call: Any) -> None:
+        self.reachable = True
+        if self._first_boot_id is None:
+            self._first_boot_id = _trailers(call).get("warpset-boot-id")
 
-    def require_open(self) -> None:
-        if self._closed:
-            message = "this client is closed; make another with connect()"
-            raise Error(grpc.StatusCode.FAILED_PRECONDITION, message)
+    def failed(self, failure: Any, *, whole: bool = True) -> Error | Interrupted:
+        """Translates a grpc.RpcError. `whole` is False if the request's end was never sent."""
+        code, message, trailers = failure.code(), failure.details(), _trailers(failure)
+        if "warpset-request-id" in trailers:
+            self.reachable = True
+            return self._refusal(code, message, trailers)
+        if code == grpc.StatusCode.DEADLINE_EXCEEDED:
+            return Error(code, f"the deadline passed, with no answer from {self._label}")
+        if code == grpc.StatusCode.CANCELLED:
+            # Had we cancelled it ourselves, nobody would be waiting for this error.
+            code = grpc.StatusCode.UNAVAILABLE
+            message = "it dropped the call, as it does when it stops or a stream stalls"
+        if code != grpc.StatusCode.UNAVAILABLE:
+            return Error(code, message)
+        self.reachable = not message.startswith(_NEVER_SENT)
+        if self.reachable:
+            error = Error(code, f"lost the server at {self._label}: {message}")
+            return Interrupted(Fault.LOST if whole else Fault.HARMLESS, error)
+        if advice := self._credentials.advise(message):
+            message = f"{advice} ({message})"
+        error = Error(code, f"can't reach a warpset server at {self._label}: {message}")
+        return Interrupted(Fault.UNREACHABLE, error)
 
-    def close(self) -> None:
-        """gRPC's close waits for a write that a stalled peer may never take, and this doesn't."""
-        self._closed = True
-        closers = [threading.Thread(target=each.close, daemon=True) for each in self._channels]
-        for closer in closers:
-            closer.start()
-        deadline = time.monotonic() + _CLOSE_SECONDS
-        for closer in closers:
-            closer.join(max(0, deadline - time.monotonic()))
+    def close_when_unused(self) -> None:
+        """Left alone, gRPC would go on reconnecting to the server for ever."""
+        weakref.finalize(self, _close, self._channels, 0).atexit = False
 
-    def _channel(self, lane: int) -> grpc.Channel:
-        self.require_open()
-        return self._channels[lane]
+    def _refusal(
+        self, code: grpc.StatusCode, message: str, trailers: dict[str, str]
+    ) -> Error | Interrupted:
+        restarted = self._first_boot_id not in (None, trailers.get("warpset-boot-id"))
+        if code == grpc.StatusCode.NOT_FOUND and restarted:
+            message += (
+                f"; the server at {self._label} has restarted since this client first reached it, "
+                "which lost every array that wasn't persisted"
+            )
+        elif code == grpc.StatusCode.UNAVAILABLE:
+            message = f"{self._label}: {message}"
+        error = Error(code, message, trailers["warpset-request-id"])
+        if code == grpc.StatusCode.UNAVAILABLE or trailers.get("warpset-refusal") == "queue":
+            return Interrupted(Fault.HARMLESS, error)
+        return error
+
+    def _options(self, deadline: float) -> dict[str, Any]:
+        timeout = None if deadline == math.inf else deadline - time.monotonic()
+        return {"timeout": timeout, "metadata": self._credentials.metadata}
+
+
+def _trailers(call: Any) -> dict[str, str]:
+    return dict(call.trailing_metadata() or ())
+
+
+def close_all(servers: Iterable[Connection]) -> None:
+    _close([channel for server in servers for channel in server._channels], _CLOSE_SECONDS)
+
+
+def _close(channels: list[grpc.Channel], seconds: float) -> None:
+    """gRPC's close waits for a write that a stalled peer may never take, and this doesn't."""
+    closers = [threading.Thread(target=each.close, daemon=True) for each in channels]
+    for closer in closers:
+        closer.start()
+    deadline = time.monotonic() + seconds
+    for closer in closers:
+        closer.join(deadline - time.monotonic())

@@ -6,6 +6,7 @@ anything. If a name has changed, the plan is built again.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import grpc
@@ -18,6 +19,7 @@ from warpset._error import Error
 from warpset._graph import Node, Resident, Value
 from warpset._plan import Request
 from warpset._progress import Progress
+from warpset._replicas import Replicas, Route
 from warpset._transfer import Reply, Transfer
 from warpset.v1 import array_pb2, plan_pb2, service_pb2
 
@@ -31,8 +33,8 @@ class Shape(NamedTuple):
 
 
 class Runner:
-    def __init__(self, connection: Connection, progress: bool) -> None:
-        self._connection = connection
+    def __init__(self, replicas: Replicas, progress: bool) -> None:
+        self._replicas = replicas
         self._progress = progress
         # Threads share it without a lock: a lost or stale entry only costs a round trip.
         self._shapes: dict[str, Shape] = {}
@@ -50,7 +52,8 @@ class Runner:
                     list(zip(values[returned:], stores, strict=True)),
                     {name: shape.dtype for name, shape in assumed.items()},
                 )
-                reply = self._send(request)
+                route = Route.HOME if assumed or stores else Route.NEXT
+                reply = self._replicas.run(route, partial(self._send, request), writes=bool(stores))
             except Error as error:
                 rebuilds += 1
                 if rebuilds > _MOST_REBUILDS or not self._outdated(assumed, error):
@@ -74,7 +77,9 @@ class Runner:
 
     def describe(self, name: str) -> array_pb2.ArrayInfo:
         request = service_pb2.DescribeArrayRequest(name=name)
-        reply = self._connection.call("DescribeArray", request, service_pb2.DescribeArrayResponse)
+        reply = self._replicas.call(
+            Route.HOME, "DescribeArray", request, service_pb2.DescribeArrayResponse
+        )
         self._remember(reply.array)
         return reply.array
 
@@ -107,11 +112,11 @@ class Runner:
             return any(now[name].length > shape.length for name, shape in assumed.items())
         return False
 
-    def _send(self, request: Request) -> Reply:
+    def _send(self, request: Request, server: Connection, deadline: float) -> Reply:
         if not request.is_small:
-            return Transfer(self._connection, request, Progress(self._progress)).run()
+            return Transfer(server, deadline, request, Progress(self._progress)).run()
         message = service_pb2.RunRequest(plan=request.plan, packed=True)
-        reply = self._connection.call("Run", message, service_pb2.RunResponse)
+        reply = server.call("Run", message, service_pb2.RunResponse, deadline)
         arrays = {}
         for index in request.fetched:
             result = reply.results[index]

@@ -66,8 +66,11 @@ def share_out(spans: Sequence[Span], lanes: int) -> list[list[Span]]:
 class Transfer:
     """One RunStream call, with the WriteRange and ReadRange calls that help it."""
 
-    def __init__(self, connection: Connection, request: Request, progress: Progress) -> None:
+    def __init__(
+        self, connection: Connection, deadline: float, request: Request, progress: Progress
+    ) -> None:
         self._connection = connection
+        self._deadline = deadline
         self._request = request
         self._progress = progress
         self._scope = Scope()
@@ -77,6 +80,8 @@ class Transfer:
         self._outbox: queue.SimpleQueue[Iterable[bytes] | None] = queue.SimpleQueue()
         self._arrays: dict[int, HostArray] = {}
         self._call: Any = None
+        # Until gRPC has drawn the upload's end, the plan can't have run.
+        self._uploaded = threading.Event()
 
     def run(self) -> Reply:
         if outer := task_scope.get():
@@ -87,7 +92,9 @@ class Transfer:
             except grpc.RpcError as failure:
                 # A lane's failure may only be the echo of the plan's.
                 ended = self._call.done() and self._call.exception()
-                raise self._connection.error(ended or failure) from None
+                raise self._connection.failed(
+                    ended or failure, whole=self._uploaded.is_set()
+                ) from None
             finally:
                 # Whatever ends the transfer, Ctrl-C included, ends its calls and threads.
                 self._scope.cancel()
@@ -105,9 +112,10 @@ class Transfer:
             start.stripe.min_result_bytes = STRIPE_BYTES
         self._send(start=start)
         requests = itertools.chain.from_iterable(iter(self._outbox.get, None))
-        self._call = self._scope.add(self._connection.run_stream(requests))
+        self._call = self._scope.add(self._connection.run_stream(requests, self._deadline))
 
         self._upload(striped)
+        self._outbox.put(_marker(self._uploaded))
         if striped:
             self._send(inputs_sent=RunStreamRequest.InputsSent())
         else:
@@ -117,6 +125,7 @@ class Transfer:
         self._outbox.put(None)
         timings = self._expect("timings").timings
         next(self._call, None)  # Waits for the status.
+        self._connection.succeeded(self._call)
         return Reply(results.results, self._arrays, timings)
 
     def _upload(self, striped: bool) -> None:
@@ -155,12 +164,7 @@ class Transfer:
     def _drain_outbox(self) -> None:
         """Waits until gRPC has drawn all that is queued, or the call is over."""
         drained = threading.Event()
-
-        def marker() -> Iterator[bytes]:
-            drained.set()
-            yield from ()
-
-        self._outbox.put(marker())
+        self._outbox.put(_marker(drained))
         self._call.add_done_callback(lambda _: drained.set())
         drained.wait()
 
@@ -196,7 +200,7 @@ class Transfer:
                 yield chunk
                 sent = True  # gRPC comes back for more only while the call lives.
 
-        call = self._connection.write_range(lane.number, requests())
+        call = self._connection.write_range(lane.number, requests(), self._deadline)
         lane.await_headers(call)
         answered.set()
         try:
@@ -216,7 +220,7 @@ class Transfer:
     def _read_range(self, handles: Sequence[Handle], lane: Lane, span: Span) -> bool:
         length = span.stop - span.start
         request = ReadRangeRequest(handle=handles[span.array], offset=span.start, length=length)
-        call = self._connection.read_range(lane.number, request.SerializeToString())
+        call = self._connection.read_range(lane.number, request.SerializeToString(), self._deadline)
         lane.await_headers(call)
         try:
             self._receive(call, ReadRangeResponse.CHUNK_FIELD_NUMBER, length, span.array)
@@ -247,6 +251,12 @@ class Transfer:
         # NumPy releases the interpreter lock for this copy.
         self._arrays[index].view(np.uint8)[offset : offset + len(data)] = data
         self._progress.advance(index, offset, len(data))
+
+
+def _marker(drawn: threading.Event) -> Iterator[bytes]:
+    """An empty batch of requests, which tells when gRPC has come to it."""
+    drawn.set()
+    yield from ()
 
 
 def _off_protocol(what: str) -> Error:

@@ -118,7 +118,7 @@ class Client:
         await self.close()
 
     async def _call(self, function: Callable[[], Answer]) -> Answer:
-        self._blocking._connection.require_open()
+        self._blocking._replicas.require_open()
         scope = Scope()
         context = contextvars.copy_context()
         context.run(task_scope.set, scope)
