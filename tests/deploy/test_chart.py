@@ -89,9 +89,13 @@ def test_anonymous_servers_mount_no_secret():
     assert "volumes" not in spec
 
 
+def test_metrics_can_be_scraped_over_ipv6():
+    assert "--metrics-listen=[::]:9464" in server_pod("ipv6=true")["spec"]["containers"][0]["args"]
+
+
 def test_users_text_stays_text():
-    spec = server_pod("extraArgs[0]=--data-dir=/a: #b")["spec"]
-    assert spec["containers"][0]["args"][-1] == "--data-dir=/a: #b"
+    spec = server_pod("extraArgs[0]=--flag=a: #b")["spec"]
+    assert spec["containers"][0]["args"][-1] == "--flag=a: #b"
 
 
 def test_the_longest_release_name_fits():

@@ -32,7 +32,10 @@ residentLimit: ""
 drainSeconds: 25
 # How long a server may take to open its card. Loading durable arrays has no limit.
 startupSeconds: 300
-# More flags, such as --idle-timeout=5m, and variables, in the form that a container takes.
+# true where pods' first address is IPv6, as Prometheus then scrapes that. gRPC serves both anyway.
+ipv6: false
+# More flags, such as --idle-timeout=5m, but none that the chart sets; and variables, in the form
+# that a container takes.
 extraArgs: []
 extraEnv: []
 

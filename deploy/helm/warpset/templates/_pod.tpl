@@ -37,7 +37,7 @@ terminationMessagePolicy: FallbackToLogsOnError
 {{- define "warpset.arguments" -}}
 - --listen=[::]:50051
 - --health-listen=[::]:50052
-- --metrics-listen=0.0.0.0:9464
+- --metrics-listen={{ ternary "[::]" "0.0.0.0" .Values.ipv6 }}:9464
 - --backend={{ .Values.backend }}
 - --drain-timeout={{ int .Values.drainSeconds }}s
 {{- with .Values.memoryLimit }}
