@@ -327,11 +327,18 @@ def test_the_stored_format_is_read(connect, singles):
         connect()["old"].count()
 
 
-def test_a_token_shows_in_no_task(servers, singles):
-    c = wd.connect([servers[0].address], token="open-sesame")
-    tasks = c.array([1]).to_dask_array().dask.items()
-    shown = repr([task.args for key, task in tasks if key[0].startswith("run")])
-    assert servers[0].address in shown
+@pytest.mark.usefixtures("singles")
+def test_a_token_reaches_the_server_and_shows_in_no_task(tmp_path):
+    (tmp_path / "tokens").write_text("open-sesame-0123456789 prefix=team.\n")
+    with Server("--token-file", tmp_path / "tokens") as server:
+        c = wd.connect([server.address], token="open-sesame-0123456789")
+        ids = c.put("team.ids", [2, 1]).to_dask_array()
+        assert_same(ids.compute(), [1, 2])
+        assert list(c) == ["team.ids"]
+        with refused(f"server {server.address}", StatusCode.UNAUTHENTICATED):
+            wd.connect([server.address])["team.ids"].count()
+    shown = repr([task.args for key, task in ids.dask.items() if key[0].startswith("run")])
+    assert server.address in shown
     assert "sesame" not in shown + repr(c)
 
 

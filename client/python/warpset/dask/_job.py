@@ -35,12 +35,14 @@ class Server:
     def connect(self) -> Iterator[ws.Client]:
         """A client whose errors name the server.
 
-        None is kept between tasks, so none outlives a fork or backs off from a restarted server.
+        None is kept between tasks, so none outlives a fork or needs closing.
         """
         try:
             with ws.connect(self.address, **self.options) as client:
                 yield client
         except ws.Error as error:
+            # Dask pickles the whole chain of exceptions, and gRPC's can't be pickled.
+            error.__cause__ = error.__context__ = None
             message = f"server {self.address}: {error.message}"
             raise ws.Error(error.code, message, error.request_id) from None
 

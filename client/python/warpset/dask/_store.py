@@ -103,7 +103,8 @@ def _write(generation: str, persist: bool, c: ws.Client, index: int, values: ws.
     name = f"{generation}.{index}"
     length = c.run(store={name: ws.Store(values, persist=persist)}).stored[name].length
     if not length:
-        return c.delete(name)
+        c.delete(name)
+        return None
     sample = c[name][np.arange(_SAMPLES) * (length - 1) // (_SAMPLES - 1)].numpy()
     return {"name": name, "length": length, "sample": sample.tolist()}
 
