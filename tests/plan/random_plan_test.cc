@@ -4,36 +4,23 @@
 #include <cstdint>
 #include <optional>
 #include <set>
-#include <string>
-#include <string_view>
 #include <variant>
 #include <vector>
 
 #include "warpset/tests/backend/reference/reference.h"
 #include "warpset/tests/plan/plan_fixture.h"
+#include "warpset/tests/support/forwarding_backend.h"
 #include "warpset/tests/support/generator.h"
 
 namespace warpset::internal {
 namespace {
 
 // Keeps scratch out of a forecast, which can then be held to what the spy sees.
-class ScratchFreeBackend final : public Backend {
+class ScratchFreeBackend final : public ForwardingBackend {
  public:
-  explicit ScratchFreeBackend(Backend& real) : real_(real) {}
+  using ForwardingBackend::ForwardingBackend;
 
   int64_t ScratchBytes(const Op&, InputTypes) const override { return 0; }
-
-  std::string_view name() const override { return real_.name(); }
-  std::string device() const override { return real_.device(); }
-  const Budget& budget() const override { return real_.budget(); }
-  int64_t reserved_bytes() const override { return real_.reserved_bytes(); }
-  absl::Status Health() const override { return real_.Health(); }
-  absl::StatusOr<StreamLease> AcquireStream(Priority priority) override {
-    return real_.AcquireStream(priority);
-  }
-
- private:
-  Backend& real_;
 };
 
 // Its inputs may not suit it.
