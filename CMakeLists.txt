@@ -5,9 +5,13 @@ option(WARPSET_CUDA "Build the CUDA back end, which needs the toolkit" ON)
 option(WARPSET_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WARPSET_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WARPSET_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+set(WARPSET_SANITIZER "" CACHE STRING "address or thread, for tests")
 
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
+if(WARPSET_SANITIZER)
+  include(cmake/Sanitizers.cmake)
+endif()
 include(cmake/Layers.cmake)
 
 find_package(absl CONFIG REQUIRED)

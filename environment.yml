@@ -19,7 +19,8 @@ dependencies:
   - ninja=1.13
   - ccache=4.14
   - clang-tools=22.1
-  - clang-22=22.1  # The compiler headers that clang-tidy needs.
+  - clang-22=22.1
+  - compiler-rt22=22.1  # The sanitizers and libFuzzer.
   - buf=1.66
   - grpcurl=1.9
   - python=3.12

@@ -28,18 +28,18 @@ function(warpset_link_headers name)
 endfunction()
 
 # Parsing Abseil, gRPC and GoogleTest takes longer than compiling most of our files, so each
-# family of targets shares one precompiled header.
+# family of targets shares one precompiled header, and the options in WARPSET_NAME_OPTIONS.
 #
-# warpset_header_family(NAME HEADERS headers... LIBRARIES libraries... [OPTIONS options...])
+# warpset_header_family(NAME HEADERS headers... LIBRARIES libraries...)
 function(warpset_header_family name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;LIBRARIES;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;LIBRARIES")
   set(source ${PROJECT_BINARY_DIR}/generated/${name}_headers.cc)
   file(CONFIGURE OUTPUT ${source} CONTENT "")
   add_library(warpset_${name}_headers OBJECT EXCLUDE_FROM_ALL ${source})
   list(TRANSFORM arg_HEADERS REPLACE "(.+)" "<\\1>")
   target_precompile_headers(warpset_${name}_headers PRIVATE ${arg_HEADERS})
   target_link_libraries(warpset_${name}_headers PRIVATE ${arg_LIBRARIES})
-  target_compile_options(warpset_${name}_headers PRIVATE ${arg_OPTIONS})
+  target_compile_options(warpset_${name}_headers PRIVATE ${WARPSET_${name}_OPTIONS})
 endfunction()
 
 function(warpset_use_headers target family)
@@ -47,6 +47,7 @@ function(warpset_use_headers target family)
   list(FILTER sources INCLUDE REGEX "\\.cu$")
   set_source_files_properties(${sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   target_precompile_headers(${target} REUSE_FROM warpset_${family}_headers)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${WARPSET_${family}_OPTIONS}>")
 endfunction()
 
 set(WARPSET_CORE_HEADERS

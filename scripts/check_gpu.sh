@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# usage: check_gpu.sh [tests] [memcheck] [racecheck]
+# usage: check_gpu.sh [tests] [memcheck] [racecheck] [soak]
 # On a GPU machine, with the test programs on PATH: runs every test against the CUDA back end,
-# where a missing GPU is a failure, and the kernels' tests under compute-sanitizer.
+# where a missing GPU is a failure, the kernels' tests under compute-sanitizer, and if asked the soak.
 set -uo pipefail
 
 cd "$(dirname "$0")/.."
@@ -35,6 +35,9 @@ for check; do
       start "$(basename "$program")" "$program"
     done
     start pytest python3 -m pytest -q
+  elif [[ $check == soak ]]; then
+    start soak env PYTHONPATH="client/python${PYTHONPATH:+:$PYTHONPATH}" \
+      python3 tests/soak/soak.py --backend cuda
   else
     sanitize=(compute-sanitizer --tool "$check" --error-exitcode 1)
     start "$check-templates" "${sanitize[@]}" cuda_test

@@ -1,5 +1,7 @@
 #include "warpset/memory/budget.h"
 
+#include <sanitizer/asan_interface.h>
+
 #include "absl/strings/str_format.h"
 #include "warpset/base/arithmetic.h"
 #include "warpset/base/byte_size.h"
@@ -27,15 +29,19 @@ absl::Status Budget::Charge(int64_t bytes) {
 }
 
 absl::StatusOr<void*> BudgetedAllocator::Allocate(int64_t bytes) {
-  bytes = RoundUp(bytes, kAlignment);
-  WARPSET_RETURN_IF_ERROR(budget_.Charge(bytes));
-  absl::StatusOr<void*> address = upstream_.Allocate(bytes);
-  if (!address.ok()) budget_.Refund(bytes);
+  const int64_t charged = RoundUp(bytes, kAlignment);
+  WARPSET_RETURN_IF_ERROR(budget_.Charge(charged));
+  absl::StatusOr<void*> address = upstream_.Allocate(charged);
+  if (!address.ok()) budget_.Refund(charged);
+  // Otherwise the rounding would hide a short overrun from AddressSanitizer.
+  if (address.ok())
+    ASAN_POISON_MEMORY_REGION(static_cast<char*>(*address) + bytes, charged - bytes);
   return address;
 }
 
 void BudgetedAllocator::Free(void* address, int64_t bytes) noexcept {
   bytes = RoundUp(bytes, kAlignment);
+  ASAN_UNPOISON_MEMORY_REGION(static_cast<char*>(address) + bytes - kAlignment, kAlignment);
   upstream_.Free(address, bytes);
   budget_.Refund(bytes);
 }

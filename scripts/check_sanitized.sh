@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# usage: check_sanitized.sh BUILD
+# Runs the tests against a build with AddressSanitizer and UBSan, whose programs are on PATH.
+set -uo pipefail
+shopt -s nullglob
+
+cd "$(dirname "$0")/.."
+# Reports go to files, since a test may not notice that a server has died.
+reports=$1/reports
+rm -rf "$reports" && mkdir "$reports"
+export ASAN_OPTIONS=log_path=$reports/asan UBSAN_OPTIONS=log_path=$reports/ubsan:print_stacktrace=1
+# OpenSSL's cleanup at exit orphans the random generators of gRPC's threads.
+echo leak:libcrypto.so >"$1/known_leaks"
+export LSAN_OPTIONS=suppressions=$1/known_leaks:print_suppressions=0
+
+failed=0
+ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure \
+  --exclude-regex 'Large|Huge|/cuda' || failed=1
+pytest --ignore-glob='*/test_dask*' --ignore=tests/{deploy,python/test_install.py,soak/test_scale.py} ||
+  failed=1
+for report in "$reports"/*; do
+  cat "$report"
+  failed=1
+done
+exit $failed
