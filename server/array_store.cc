@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
+#include "absl/cleanup/cleanup.h"
+#include "absl/log/log.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "warpset/base/byte_size.h"
@@ -12,61 +12,25 @@
 
 namespace warpset::internal::server {
 
-std::string DescribeResident(const Resident& resident) {
-  return absl::StrFormat("%s (version %d, %d of %s)", QuoteClientText(resident.name),
-                         resident.version, resident.array.length(),
-                         DTypeName(resident.array.dtype()));
-}
-
-absl::Status CheckArrayName(std::string_view name) {
-  const auto allowed = [](char c) {
-    return absl::ascii_isalnum(c) || c == '.' || c == '_' || c == '-';
-  };
-  if (!name.empty() && name.size() <= 128 && absl::ascii_isalnum(name.front()) &&
-      std::ranges::all_of(name, allowed)) {
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(
-      absl::StrCat(QuoteClientText(name),
-                   " is not an array name: use 1 to 128 letters, digits, '.', '_' and '-', "
-                   "starting with a letter or a digit"));
-}
-
-absl::Status CheckVersion(std::string_view name, const Resident* found,
-                          std::optional<uint64_t> wanted) {
-  const uint64_t version = found == nullptr ? 0 : found->version;
-  if (!wanted || *wanted == version) return absl::OkStatus();
-  const auto describe = [](uint64_t number) {
-    return number == 0 ? "absent" : absl::StrCat("at version ", number);
-  };
-  return absl::AbortedError(absl::StrFormat("array %s is %s, not %s; read it again and retry",
-                                            QuoteClientText(name), describe(version),
-                                            describe(*wanted)));
-}
-
-absl::Status CheckFound(std::string_view name, const Resident* found,
-                        std::optional<uint64_t> wanted) {
-  WARPSET_RETURN_IF_ERROR(CheckVersion(name, found, wanted));
-  if (found != nullptr) return absl::OkStatus();
-  return absl::NotFoundError(
-      absl::StrCat("no array is named ", QuoteClientText(name),
-                   "; store it first, or again if it expired or the server restarted"));
-}
-
 struct ArrayStore::Entry : Resident {
+  Entry(Resident resident, int64_t charged) : Resident(std::move(resident)), bytes(charged) {}
   ~Entry() {
     array = {};
     if (orphaned_bytes != nullptr) *orphaned_bytes -= bytes;
   }
 
-  int64_t bytes = 0;
+  const int64_t bytes;
   // Set once the entry has lost its name.
   std::atomic<int64_t>* orphaned_bytes = nullptr;
 };
 
-ArrayStore::ArrayStore(int64_t byte_limit, int array_limit)
+// Counting from the clock keeps versions from repeating after a restart, even with no folder.
+// Microseconds, unlike nanoseconds, survive a client that holds them in a double.
+ArrayStore::ArrayStore(int64_t byte_limit, int array_limit, DataFolder* folder)
     : byte_limit_(byte_limit),
       array_limit_(array_limit),
+      folder_(folder),
+      next_version_(absl::ToUnixMicros(absl::Now())),
       reaper_(&ArrayStore::FreeExpiredArrays, this) {}
 
 ArrayStore::~ArrayStore() {
@@ -76,6 +40,15 @@ ArrayStore::~ArrayStore() {
     expiries_changed_.Signal();
   }
   reaper_.join();
+}
+
+absl::Status ArrayStore::Adopt(std::vector<Resident> residents) {
+  const absl::MutexLock lock(mutex_);
+  for (Resident& resident : residents) {
+    const int64_t bytes = Charged(resident.array.held_bytes());
+    Insert(std::make_shared<Entry>(std::move(resident), bytes));
+  }
+  return ReserveVersions(1);
 }
 
 std::vector<ResidentPtr> ArrayStore::Snapshot(std::span<const std::string> names) const {
@@ -100,43 +73,61 @@ std::vector<ResidentPtr> ArrayStore::List(std::string_view prefix, std::string_v
 
 absl::Status ArrayStore::CheckCommit(std::span<const StoreRequest> stores) const {
   const absl::ReaderMutexLock lock(mutex_);
-  return CheckLocked(stores);
+  return CheckLocked(stores).status();
 }
 
-absl::StatusOr<std::vector<ResidentPtr>> ArrayStore::Commit(std::span<const StoreRequest> stores) {
-  std::vector<ResidentPtr> stored;
+absl::StatusOr<std::vector<ResidentPtr>> ArrayStore::Commit(std::span<const StoreRequest> stores,
+                                                            Stream& stream, Proceed proceed) {
+  std::vector<std::string_view> names;
+  for (const StoreRequest& store : stores) names.push_back(store.name);
+  std::vector<EntryPtr> entries;
+  std::vector<ResidentPtr> old_files;
   std::vector<EntryPtr> replaced;
   const absl::MutexLock lock(mutex_);
-  WARPSET_RETURN_IF_ERROR(CheckLocked(stores));
+  WARPSET_RETURN_IF_ERROR(AwaitUnclaimed(names, proceed));
+  WARPSET_ASSIGN_OR_RETURN(const Growth growth, CheckLocked(stores));
+  WARPSET_RETURN_IF_ERROR(ReserveVersions(stores.size()));
+
   const absl::Time now = absl::Now();
   for (const StoreRequest& store : stores) {
-    // Following the clock keeps versions from repeating after a restart. Microseconds, unlike
-    // nanoseconds, survive a client that holds them in a double.
-    last_version_ = std::max<uint64_t>(last_version_ + 1, absl::ToUnixMicros(now));
-    const auto entry = std::make_shared<Entry>();
-    entry->name = store.name;
-    entry->version = last_version_;
-    entry->expiry = now + store.ttl;
-    entry->array = store.array;
-    entry->bytes = store.bytes;
-
-    replaced.push_back(Remove(store.name));
-    entries_.emplace(entry->name, entry);
-    bytes_ += entry->bytes;
-    if (entry->expiry != absl::InfiniteFuture()) {
-      expiries_.emplace(entry->expiry, entry->name);
-      expiries_changed_.Signal();
+    Resident resident = {.name = store.name,
+                         .version = next_version_++,
+                         .expiry = now + store.ttl,
+                         .persisted = store.persist,
+                         .array = store.array};
+    if (const auto old = entries_.find(store.name);
+        old != entries_.end() && old->second->persisted) {
+      old_files.push_back(old->second);
+      resident.persisted |= old->second->expiry > now;
     }
-    stored.push_back(entry);
+    entries.push_back(std::make_shared<Entry>(std::move(resident), store.bytes));
   }
-  return stored;
+  if (!old_files.empty() || std::ranges::any_of(stores, &StoreRequest::persist)) {
+    WARPSET_RETURN_IF_ERROR(
+        WhileClaimed(names, growth, [&] { return Save(entries, old_files, stream, proceed); }));
+  }
+  for (const EntryPtr& entry : entries) {
+    replaced.push_back(Remove(entry->name));
+    Insert(entry);
+  }
+  return std::vector<ResidentPtr>(entries.begin(), entries.end());
 }
 
 absl::StatusOr<ResidentPtr> ArrayStore::Delete(std::string_view name,
-                                               std::optional<uint64_t> if_version) {
+                                               std::optional<uint64_t> if_version,
+                                               Proceed proceed) {
   const absl::MutexLock lock(mutex_);
-  WARPSET_RETURN_IF_ERROR(CheckFound(name, Find(name).get(), if_version));
+  WARPSET_RETURN_IF_ERROR(AwaitUnclaimed({&name, 1}, proceed));
+  const ResidentPtr found = Find(name);
+  WARPSET_RETURN_IF_ERROR(CheckFound(name, found.get(), if_version));
+  if (found->persisted) {
+    WARPSET_RETURN_IF_ERROR(WhileClaimed({&name, 1}, {}, [&] { return folder_->Delete(*found); }));
+  }
   return Remove(name);
+}
+
+int64_t ArrayStore::CountDamagedFiles() const {
+  return folder_ == nullptr ? 0 : folder_->CountDamagedFiles();
 }
 
 int64_t ArrayStore::count() const {
@@ -150,23 +141,25 @@ ResidentPtr ArrayStore::Find(std::string_view name) const {
   return found->second;
 }
 
-absl::Status ArrayStore::CheckLocked(std::span<const StoreRequest> stores) const {
-  int64_t arrays = std::ssize(entries_);
-  int64_t free = byte_limit_ - bytes_;
+absl::StatusOr<ArrayStore::Growth> ArrayStore::CheckLocked(
+    std::span<const StoreRequest> stores) const {
+  int64_t new_names = 0;
   int64_t needed = 0;
+  int64_t freed = 0;
   for (const StoreRequest& store : stores) {
     WARPSET_RETURN_IF_ERROR(CheckVersion(store.name, Find(store.name).get(), store.if_version));
     needed += store.bytes;
     if (const auto old = entries_.find(store.name); old != entries_.end()) {
-      free += old->second->bytes;
+      freed += old->second->bytes;
     } else {
-      ++arrays;
+      ++new_names;
     }
   }
-  if (arrays > array_limit_) {
+  if (new_names > 0 && std::ssize(entries_) + claimed_room_.arrays + new_names > array_limit_) {
     return Refuse(Refusal::kArrayLimit,
                   absl::StrFormat("a server keeps at most %d arrays; delete some", array_limit_));
   }
+  const int64_t free = freed + std::max<int64_t>(0, byte_limit_ - bytes_ - claimed_room_.bytes);
   if (needed > free) {
     return Refuse(Refusal::kResidentLimit,
                   absl::StrFormat("no room to store: %d bytes (%s) needed, %d bytes (%s) free of a "
@@ -174,7 +167,74 @@ absl::Status ArrayStore::CheckLocked(std::span<const StoreRequest> stores) const
                                   needed, FormatBytes(needed), free, FormatBytes(free),
                                   FormatBytes(byte_limit_)));
   }
+  return Growth{.bytes = std::max<int64_t>(0, needed - freed), .arrays = new_names};
+}
+
+absl::Status ArrayStore::ReserveVersions(uint64_t count) {
+  // So many that waiting for the disk here, with the lock held, all but never happens again.
+  constexpr uint64_t kBatch = 1'000'000'000;
+  if (folder_ == nullptr || next_version_ + count <= end_version_) return absl::OkStatus();
+  WARPSET_ASSIGN_OR_RETURN(next_version_, folder_->ReserveVersions(next_version_, kBatch));
+  end_version_ = next_version_ + kBatch;
   return absl::OkStatus();
+}
+
+absl::Status ArrayStore::AwaitUnclaimed(Names names, Proceed proceed) {
+  const auto& claimed = claimed_names_;
+  while (
+      std::ranges::any_of(names, [&](std::string_view name) { return claimed.contains(name); })) {
+    claim_ended_.WaitWithTimeout(&mutex_, absl::Milliseconds(100));
+    WARPSET_RETURN_IF_ERROR(proceed());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ArrayStore::WhileClaimed(Names names, Growth growth,
+                                      absl::FunctionRef<absl::Status()> work) {
+  claimed_names_.insert(names.begin(), names.end());
+  claimed_room_.bytes += growth.bytes;
+  claimed_room_.arrays += growth.arrays;
+  mutex_.unlock();
+  absl::Status status = work();
+  mutex_.lock();
+  for (const std::string_view name : names) claimed_names_.erase(name);
+  claimed_room_.bytes -= growth.bytes;
+  claimed_room_.arrays -= growth.arrays;
+  claim_ended_.SignalAll();
+  expiries_changed_.Signal();
+  return status;
+}
+
+absl::Status ArrayStore::Save(std::span<const EntryPtr> entries,
+                              std::span<const ResidentPtr> old_files, Stream& stream,
+                              Proceed proceed) {
+  const absl::Time start = absl::Now();
+  std::vector<ResidentPtr> drafts;
+  absl::Cleanup drop_drafts = [&] {
+    for (const ResidentPtr& draft : drafts) folder_->DropDraft(*draft);
+  };
+  for (const EntryPtr& entry : entries) {
+    if (!entry->persisted) continue;
+    drafts.push_back(entry);
+    WARPSET_ASSIGN_OR_RETURN(entry->checksum, folder_->WriteDraft(*entry, stream, proceed));
+  }
+  WARPSET_RETURN_IF_ERROR(proceed());
+  // A slow disk doesn't eat into a TTL.
+  const absl::Duration spent = absl::Now() - start;
+  for (const EntryPtr& entry : entries) entry->expiry += spent;
+  WARPSET_RETURN_IF_ERROR(folder_->Commit(drafts, old_files));
+  std::move(drop_drafts).Cancel();
+  return absl::OkStatus();
+}
+
+void ArrayStore::Insert(const EntryPtr& entry) {
+  entries_.emplace(entry->name, entry);
+  bytes_ += entry->bytes;
+  if (entry->persisted) persisted_bytes_ += entry->bytes;
+  if (entry->expiry != absl::InfiniteFuture()) {
+    expiries_.emplace(entry->expiry, entry->name);
+    expiries_changed_.Signal();
+  }
 }
 
 ArrayStore::EntryPtr ArrayStore::Remove(std::string_view name) {
@@ -185,20 +245,27 @@ ArrayStore::EntryPtr ArrayStore::Remove(std::string_view name) {
   entry->orphaned_bytes = &orphaned_bytes_;
   orphaned_bytes_ += entry->bytes;
   bytes_ -= entry->bytes;
+  if (entry->persisted) persisted_bytes_ -= entry->bytes;
   return entry;
 }
 
+ArrayStore::EntryPtr ArrayStore::AwaitExpiry() {
+  const absl::MutexLock lock(mutex_);
+  while (!closing_) {
+    // A claim counts on the room of what it replaces.
+    auto next = expiries_.begin();
+    while (next != expiries_.end() && claimed_names_.contains(next->second)) ++next;
+    const absl::Time expiry = next == expiries_.end() ? absl::InfiniteFuture() : next->first;
+    if (expiry <= absl::Now()) return Remove(next->second);
+    expiries_changed_.WaitWithDeadline(&mutex_, expiry);
+  }
+  return nullptr;
+}
+
 void ArrayStore::FreeExpiredArrays() {
-  while (true) {
-    EntryPtr expired;
-    const absl::MutexLock lock(mutex_);
-    if (closing_) return;
-    const absl::Time next = expiries_.empty() ? absl::InfiniteFuture() : expiries_.begin()->first;
-    if (next <= absl::Now()) {
-      expired = Remove(expiries_.begin()->second);
-    } else {
-      expiries_changed_.WaitWithDeadline(&mutex_, next);
-    }
+  while (const EntryPtr expired = AwaitExpiry()) {
+    if (expired->persisted) folder_->DropExpired(*expired);
+    LOG(INFO) << "expired " << DescribeResident(*expired);
   }
 }
 

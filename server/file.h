@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -12,6 +13,11 @@ namespace warpset::internal::server {
 // For a call that has just set errno: "can't `verb` `path`: " and the reason. A full disk is
 // Refusal::kDisk, and all else is INTERNAL.
 absl::Status FileError(std::string_view verb, std::string_view path);
+
+// With any parents that it lacks. A new folder is on the disk when this returns.
+absl::Status MakeFolder(const std::string& path);
+// The names in a folder, in no order.
+absl::StatusOr<std::vector<std::string>> ListFolder(const std::string& path);
 
 // An open file or folder. Its errors name it.
 class File {
@@ -26,8 +32,12 @@ class File {
 
   int descriptor() const { return descriptor_; }
 
-  // The next `count` bytes, or all that are left.
+  absl::StatusOr<int64_t> Size() const;
+  // The next `count` bytes, or all that are left. A bad sector is DATA_LOSS.
   absl::StatusOr<std::string> Read(int64_t count);
+  absl::Status Write(std::string_view bytes);
+  // Waits until a file's contents, or a folder's names, are on the disk.
+  absl::Status Sync();
 
  private:
   File(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}

@@ -8,15 +8,12 @@
 
 #include "absl/log/log.h"
 #include "absl/numeric/int128.h"
-#include "warpset/base/arithmetic.h"
 #include "warpset/base/status.h"
 #include "warpset/server/errors.h"
 #include "warpset/server/value_codec.h"
 
 namespace warpset::internal::server {
 namespace {
-
-int64_t Charged(int64_t bytes) { return RoundUp(bytes, Allocator::kAlignment); }
 
 int64_t ClampToInt64(absl::int128 bytes) {
   return static_cast<int64_t>(std::min<absl::int128>(bytes, std::numeric_limits<int64_t>::max()));
@@ -104,22 +101,31 @@ absl::Status Job::Commit(google::protobuf::RepeatedPtrField<v1::Result>& results
     if (const Array* array = returned(index)) held_bytes += Charged(array->held_bytes());
   }
 
-  if (!stores_.empty()) {
-    WARPSET_RETURN_IF_ERROR(call_.Proceed());
-    for (size_t index = 0; index < stores_.size(); ++index) {
-      StoreRequest& store = stores_[index];
-      store.array = std::move(outcome_.outputs[decoded_.stores[index].output].array);
-      store.bytes = Charged(store.array.held_bytes());
-    }
-    WARPSET_ASSIGN_OR_RETURN(const std::vector<ResidentPtr> stored, state_.store.Commit(stores_));
-    const std::string caller = call_.caller();
-    for (size_t index = 0; index < stored.size(); ++index) {
-      LOG(INFO) << "stored " << DescribeResident(*stored[index]) << " for " << caller;
-      EncodeArrayInfo(*stored[index], *results[decoded_.stores[index].output].mutable_stored());
-    }
-    stores_.clear();
-  }
+  if (!stores_.empty()) WARPSET_RETURN_IF_ERROR(Store(held_bytes, results));
   ticket_->ShrinkTo(held_bytes);
+  return absl::OkStatus();
+}
+
+absl::Status Job::Store(int64_t held_bytes,
+                        google::protobuf::RepeatedPtrField<v1::Result>& results) {
+  WARPSET_RETURN_IF_ERROR(call_.Proceed());
+  for (size_t index = 0; index < stores_.size(); ++index) {
+    StoreRequest& store = stores_[index];
+    store.array = std::move(outcome_.outputs[decoded_.stores[index].output].array);
+    store.bytes = Charged(store.array.held_bytes());
+    held_bytes += store.bytes;
+  }
+  // The disk may be slow, and others can have the plan's scratch meanwhile.
+  ticket_->ShrinkTo(held_bytes);
+  WARPSET_ASSIGN_OR_RETURN(const std::vector<ResidentPtr> stored,
+                           state_.store.Commit(stores_, *stream_, [&] { return call_.Proceed(); }));
+  const std::string caller = call_.caller();
+  for (size_t index = 0; index < stored.size(); ++index) {
+    LOG(INFO) << "stored " << DescribeResident(*stored[index]) << " for " << caller;
+    EncodeArrayInfo(*stored[index], *results[decoded_.stores[index].output].mutable_stored());
+  }
+  stores_.clear();
+  if (std::ranges::any_of(stored, &Resident::persisted)) EndPhase(Phase::kPersist);
   return absl::OkStatus();
 }
 
@@ -128,7 +134,7 @@ void Job::Finish(int64_t room, v1::Timings& timings) {
   const auto spent = [this](Phase phase) { return phases_[static_cast<int>(phase)]; };
   EncodeDuration(spent(Phase::kQueue), *timings.mutable_queue());
   EncodeDuration(spent(Phase::kUpload), *timings.mutable_upload());
-  EncodeDuration(spent(Phase::kDownload), *timings.mutable_download());
+  EncodeDuration(spent(Phase::kPersist) + spent(Phase::kDownload), *timings.mutable_download());
 
   constexpr int64_t kStepFraming = 24;
   for (const PlanOutcome::StepReport& step : outcome_.steps) {

@@ -45,6 +45,7 @@ class Job {
   absl::StatusOr<Demand> Prepare();
   Demand DemandOf(const PlanForecast& forecast) const;
   absl::StatusOr<Array> Resolve(const DecodedPlan::Read& read) const;
+  absl::Status Store(int64_t held_bytes, google::protobuf::RepeatedPtrField<v1::Result>& results);
   void DropSnapshot();
   void EndPhase(Phase phase);
 

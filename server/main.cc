@@ -1,6 +1,7 @@
 #include <malloc.h>
 #include <pthread.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdint>
 #include <cstdlib>
@@ -88,6 +89,9 @@ void DefineFlags(CLI::App& app, Flags& flags) {
                  "HOST:PORT for gRPC health alone, without TLS, as probes need")
       ->type_name("ADDRESS")
       ->envname("WARPSET_HEALTH_LISTEN");
+  app.add_option("--data-dir", server.data_dir, "Where persisted arrays are kept, as .npy files")
+      ->type_name("FOLDER")
+      ->envname("WARPSET_DATA_DIR");
   app.add_option("--token-file", server.token_file,
                  "Bearer tokens, each line TOKEN [label=NAME] [read-only] [prefix=TEXT]")
       ->type_name("FILE")
@@ -177,6 +181,22 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenBackend(const Flags& flags) {
   sigaddset(&stop_signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  std::atomic<Server*> serving = nullptr;
+  std::atomic<const Backend*> running = nullptr;
+  std::thread([&] {
+    int signal = 0;
+    sigwait(&stop_signals, &signal);
+    // A start that is cut short loses nothing, and loading may take minutes.
+    if (serving == nullptr) Exit(absl::OkStatus());
+    serving.load()->Stop();
+    // A step can't be cancelled, so it may outlast the drain. A second signal ends the wait.
+    const timespec timeout = absl::ToTimespec(flags.server.drain_timeout);
+    sigtimedwait(&stop_signals, nullptr, &timeout);
+    LOG(WARNING) << "exiting with calls still running";
+    Exit(running.load()->Health());
+  }).detach();
 
   const absl::StatusOr<std::unique_ptr<Backend>> opened = OpenBackend(flags);
   if (!opened.ok()) Exit(opened.status());
@@ -184,6 +204,8 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenBackend(const Flags& flags) {
   const absl::StatusOr<std::unique_ptr<Server>> started = Server::Start(backend, flags.server);
   if (!started.ok()) Exit(started.status());
   Server& server = **started;
+  running = &backend;
+  serving = &server;
 
   LOG(INFO) << "warpset-server " WARPSET_VERSION " runs the " << backend.name() << " back end on "
             << backend.device() << ", with a memory limit of "
@@ -191,17 +213,6 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenBackend(const Flags& flags) {
   std::cout << "warpset-server listening on " << server.address() << ", metrics on "
             << (server.metrics_address().empty() ? "none" : server.metrics_address()) << '\n'
             << std::flush;
-
-  std::thread([&] {
-    int signal = 0;
-    sigwait(&stop_signals, &signal);
-    server.Stop();
-    // A step can't be cancelled, so it may outlast the drain. A second signal ends the wait.
-    const timespec timeout = absl::ToTimespec(flags.server.drain_timeout);
-    sigtimedwait(&stop_signals, nullptr, &timeout);
-    LOG(WARNING) << "exiting with calls still running";
-    Exit(backend.Health());
-  }).detach();
   Exit(server.Wait());
 }
 

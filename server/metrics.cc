@@ -1,6 +1,7 @@
 #include "warpset/server/metrics.h"
 
 #include <array>
+#include <atomic>
 #include <exception>
 #include <vector>
 
@@ -45,7 +46,7 @@ constexpr auto kCodeNames = std::to_array<const char*>(
      "OutOfRange", "Unimplemented", "Internal", "Unavailable", "DataLoss", "Unauthenticated"});
 
 constexpr std::array<const char*, kPhaseCount> kPhaseNames = {"queue", "upload", "execute",
-                                                              "download"};
+                                                              "persist", "download"};
 
 Histogram::BucketBoundaries SecondsBuckets() {
   return {25e-6, 50e-6, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025,
@@ -127,6 +128,7 @@ class Metrics::Series final : public prometheus::Collectable {
   }
 
   std::vector<MetricFamily> Collect() const override {
+    collected = true;
     std::vector<MetricFamily> families = registry_.Collect();
     const auto gauge = [&](const char* name, const char* help,
                            std::vector<prometheus::ClientMetric> readings) {
@@ -142,6 +144,10 @@ class Metrics::Series final : public prometheus::Collectable {
     gauge("warpset_resident_bytes", "Taken by resident arrays.", {Reading(store_.bytes())});
     gauge("warpset_resident_limit_bytes", "The most that resident arrays may take.",
           {Reading(store_.byte_limit())});
+    gauge("warpset_persisted_bytes", "Taken by the resident arrays that are also on disk.",
+          {Reading(store_.persisted_bytes())});
+    gauge("warpset_damaged_files", "Files set aside in the data folder.",
+          {Reading(store_.CountDamagedFiles())});
     gauge("warpset_arrays", "Resident arrays.", {Reading(store_.count())});
 
     const Admission::Load small = admission_.load(Priority::kUrgent);
@@ -169,6 +175,7 @@ class Metrics::Series final : public prometheus::Collectable {
   std::vector<prometheus::Gauge*> reloads;
   Counter* received = nullptr;
   Counter* sent = nullptr;
+  mutable std::atomic<bool> collected = false;
 
  private:
   Family<Counter>& Counters(const char* name, const char* help) {
@@ -214,6 +221,8 @@ absl::StatusOr<int> Metrics::Expose(const std::string& address) {
   endpoint_->RegisterCollectable(series_);
   return endpoint_->GetListeningPorts().front();
 }
+
+bool Metrics::watched() const { return series_->collected; }
 
 void Metrics::CallStarted(Method method) {
   series_->methods[static_cast<int>(method)].started->Increment();

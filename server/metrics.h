@@ -27,9 +27,9 @@ enum class Method : uint8_t {
 };
 std::string_view MethodName(Method method);
 
-// A request's phases, in order.
-enum class Phase : uint8_t { kQueue, kUpload, kExecute, kDownload };
-inline constexpr int kPhaseCount = 4;
+// A request's phases, in order. Only a plan that writes to the disk has kPersist.
+enum class Phase : uint8_t { kQueue, kUpload, kExecute, kPersist, kDownload };
+inline constexpr int kPhaseCount = 5;
 
 // The sets of files that are reloaded.
 enum class Reload : uint8_t { kTokens, kTls };
@@ -44,6 +44,9 @@ class Metrics {
 
   // Serves /metrics on HOST:PORT until destroyed, and gives the port.
   absl::StatusOr<int> Expose(const std::string& address);
+
+  // Whether anyone has ever fetched them.
+  bool watched() const;
 
   void CallStarted(Method method);
   void CallEnded(Method method, const absl::Status& status, absl::Duration duration);

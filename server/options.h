@@ -37,6 +37,7 @@ struct ServerOptions {
   std::string health_listen = {};
 
   // Paths, each empty if not in use.
+  std::string data_dir = {};
   std::string token_file = {};
   std::string tls_cert = {};
   std::string tls_key = {};

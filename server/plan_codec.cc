@@ -113,16 +113,18 @@ class PlanDecoder {
       return absl::FailedPreconditionError(
           "this server runs with --stateless and stores nothing; have the result returned");
     }
-    if (message.persist()) {
+    if (message.persist() && options_.data_dir.empty()) {
       return absl::FailedPreconditionError(
-          "this server has no data folder, so it can't persist an array; store it without persist");
+          "this server has no data folder, so it can't persist an array; store it without persist, "
+          "or start the server with --data-dir");
     }
     if (!stored_names_.insert(message.name()).second) {
       return absl::InvalidArgumentError(
           absl::StrCat("an earlier output is also stored as ", QuoteClientText(message.name())));
     }
 
-    DecodedPlan::Store store{.output = index, .request = {.name = message.name()}};
+    DecodedPlan::Store store{.output = index,
+                             .request = {.name = message.name(), .persist = message.persist()}};
     if (message.has_ttl()) {
       WARPSET_ASSIGN_OR_RETURN(store.request.ttl, DecodeTtl(message.ttl()));
     }

@@ -12,6 +12,7 @@
 #include "warpset/server/errors.h"
 #include "warpset/server/listener.h"
 #include "warpset/server/reloader.h"
+#include "warpset/server/restore.h"
 #include "warpset/server/service.h"
 #include "warpset/server/state.h"
 #include "warpset/server/tls.h"
@@ -23,6 +24,9 @@ absl::Status CheckOptions(const ServerOptions& options, int64_t memory_limit) {
     return absl::InvalidArgumentError(
         absl::StrCat("--resident-limit, ", FormatBytes(*options.resident_limit),
                      ", is more than the memory limit, ", FormatBytes(memory_limit)));
+  }
+  if (options.stateless && !options.data_dir.empty()) {
+    return absl::InvalidArgumentError("--stateless stores nothing, so it can't have a --data-dir");
   }
   if (options.tls_cert.empty() != options.tls_key.empty()) {
     return absl::InvalidArgumentError("TLS needs both --tls-cert and --tls-key");
@@ -41,8 +45,8 @@ absl::Status CheckOptions(const ServerOptions& options, int64_t memory_limit) {
 }
 
 struct Server::Parts {
-  Parts(Backend& backend, ServerOptions options)
-      : state{WARPSET_VERSION, std::move(options), backend} {}
+  Parts(Backend& backend, ServerOptions options, std::unique_ptr<DataFolder> folder)
+      : state{WARPSET_VERSION, std::move(options), backend, std::move(folder)} {}
 
   absl::Status LoadTokens();
   absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> LoadCredentials();
@@ -121,10 +125,19 @@ absl::Status Server::Parts::Listen() {
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(Backend& backend, ServerOptions options) {
   WARPSET_RETURN_IF_ERROR(CheckOptions(options, backend.budget().limit()));
-  auto parts = std::make_unique<Parts>(backend, std::move(options));
+  absl::StatusOr<std::unique_ptr<DataFolder>> folder = nullptr;
+  if (!options.data_dir.empty()) folder = DataFolder::Open(options.data_dir);
+  WARPSET_RETURN_IF_ERROR(WithContext(folder.status(), "--data-dir"));
+  auto parts = std::make_unique<Parts>(backend, std::move(options), *std::move(folder));
   WARPSET_RETURN_IF_ERROR(parts->LoadTokens());
+  // Before the load, which may be long, so that probes and scrapes are answered.
   WARPSET_RETURN_IF_ERROR(parts->Listen());
-  parts->state.health.Enter(Stage::kServing);
+  ServerState& state = parts->state;
+  if (state.folder != nullptr) {
+    WARPSET_RETURN_IF_ERROR(
+        WithContext(RestoreArrays(*state.folder, backend, state.store), "--data-dir"));
+  }
+  state.health.Enter(Stage::kServing);
   return std::unique_ptr<Server>(new Server(std::move(parts)));
 }
 
@@ -144,13 +157,20 @@ absl::Status Server::Wait() {
          !parts_->stop.WaitForNotificationWithTimeout(absl::Milliseconds(250))) {
   }
   state.health.Enter(state.backend.Health().ok() ? Stage::kDraining : Stage::kFaulted);
+  LOG_IF(ERROR, state.health.stage() == Stage::kFaulted)
+      << "stopping, as the back end has faulted: " << state.backend.Health().message();
   LOG(INFO) << "draining, for at most " << state.options.drain_timeout;
+  const absl::Time end = absl::Now() + state.options.drain_timeout;
 
   // gRPC's own drain won't do: it refuses the range calls that a running plan still needs, and it
   // waits for health watches, which never end. It gets a last moment, to deliver what was sent.
   const absl::Duration moment = std::min(absl::Milliseconds(500), state.options.drain_timeout / 4);
-  state.workers.AwaitIdle(absl::Now() + state.options.drain_timeout - 2 * moment);
+  state.workers.AwaitIdle(end - 2 * moment);
   parts_->listener->Shutdown(absl::Now() + moment);
+  // An idle server would be gone before any scrape had seen the fault.
+  if (!state.backend.Health().ok() && state.metrics.watched()) {
+    parts_->stop.WaitForNotificationWithDeadline(end);
+  }
   return WithContext(state.backend.Health(), "the back end has faulted");
 }
 

@@ -16,7 +16,7 @@ absl::Status CheckOptions(const ServerOptions& options, int64_t memory_limit);
 // ArrayService, health, reflection and metrics over one back end, which must outlive it.
 class Server {
  public:
-  // On success it is already serving.
+  // On success it has loaded its data folder, and is already serving.
   static absl::StatusOr<std::unique_ptr<Server>> Start(Backend& backend, ServerOptions options);
   // Cancels the calls that are still open, and waits for them.
   ~Server();
@@ -28,6 +28,7 @@ class Server {
 
   // Blocks until Stop(), or until the back end faults, which is the error. Then it turns health
   // to NOT_SERVING, lets open calls finish within the drain timeout, and cancels the rest.
+  // After a fault, metrics that are being scraped stay up for all of that time, or until Stop().
   absl::Status Wait();
   // For any thread, once.
   void Stop();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string_view>
 
 #include "warpset/ops/backend.h"
@@ -20,9 +21,11 @@ struct ServerState {
   const std::string_view version;
   const ServerOptions options;
   Backend& backend;
+  // Null without --data-dir.
+  const std::unique_ptr<DataFolder> folder = nullptr;
 
   ArrayStore store{options.resident_limit.value_or(backend.budget().limit() / 4 * 3),
-                   options.limits.arrays};
+                   options.limits.arrays, folder.get()};
   Admission admission{backend.budget(), store, options.limits};
   Turnstile turnstile{};
   HandleTable handles{options.limits.idle_timeout};

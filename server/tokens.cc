@@ -15,8 +15,8 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "warpset/base/status.h"
-#include "warpset/server/array_store.h"
 #include "warpset/server/errors.h"
+#include "warpset/server/resident.h"
 
 namespace warpset::internal::server {
 namespace {

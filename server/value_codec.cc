@@ -141,6 +141,7 @@ void EncodeArrayInfo(const Resident& resident, v1::ArrayInfo& info) {
   if (resident.expiry != absl::InfiniteFuture()) {
     SplitSeconds(resident.expiry - absl::UnixEpoch(), *info.mutable_expire_time());
   }
+  info.set_persisted(resident.persisted);
   const Order order = resident.array.order();
   info.set_ascending(order.ascending);
   info.set_descending(order.descending);

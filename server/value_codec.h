@@ -11,7 +11,7 @@
 #include "absl/time/time.h"
 #include "google/protobuf/duration.pb.h"
 #include "warpset/base/scalar.h"
-#include "warpset/server/array_store.h"
+#include "warpset/server/resident.h"
 #include "warpset/v1/array.pb.h"
 
 namespace warpset::internal::server {

@@ -31,9 +31,13 @@ absl::Status StatusIn(const absl::StatusOr<T>& value) {
 }
 
 // Both match a Status or a StatusOr.
-MATCHER(IsOk, "") { return StatusIn(arg).ok(); }
+MATCHER(IsOk, "") {
+  *result_listener << StatusIn(arg);
+  return StatusIn(arg).ok();
+}
 MATCHER_P2(Fails, code, words, "") {
   const absl::Status status = StatusIn(arg);
+  *result_listener << status;
   return status.code() == code && absl::StrContains(status.message(), words);
 }
 

@@ -27,12 +27,7 @@ class MeddledBackend::BulkStream final : public Stream {
       : backend_(backend), real_(std::move(real)) {}
 
   absl::StatusOr<int64_t> Run(const Op& op, Inputs inputs, Outputs outputs) override {
-    {
-      const absl::MutexLock lock(backend_.mutex_);
-      ++backend_.held_steps_;
-      backend_.mutex_.Await(absl::Condition(&backend_.released_));
-      --backend_.held_steps_;
-    }
+    backend_.Await(backend_.steps_released_);
     return real_->Run(op, inputs, outputs);
   }
 
@@ -41,9 +36,11 @@ class MeddledBackend::BulkStream final : public Stream {
     return real_->CheckOrder(keys);
   }
   absl::Status Write(const Array& target, int64_t offset, const absl::Cord& bytes) override {
+    backend_.Await(backend_.copies_released_);
     return real_->Write(target, offset, bytes);
   }
   absl::StatusOr<absl::Cord> Read(const Array& source, int64_t offset, int64_t count) override {
+    backend_.Await(backend_.copies_released_);
     return real_->Read(source, offset, count);
   }
   absl::Status Synchronize() override { return real_->Synchronize(); }
@@ -60,7 +57,19 @@ void MeddledBackend::Fault() {
 
 void MeddledBackend::HoldBulkSteps(bool hold) {
   const absl::MutexLock lock(mutex_);
-  released_ = !hold;
+  steps_released_ = !hold;
+}
+
+void MeddledBackend::HoldBulkCopies(bool hold) {
+  const absl::MutexLock lock(mutex_);
+  copies_released_ = !hold;
+}
+
+void MeddledBackend::Await(const bool& released) {
+  const absl::MutexLock lock(mutex_);
+  ++held_steps_;
+  mutex_.Await(absl::Condition(&released));
+  --held_steps_;
 }
 
 int MeddledBackend::held_steps() const {
@@ -114,6 +123,7 @@ void LogTap::Send(const absl::LogEntry& entry) {
 void ServerTest::TearDown() {
   if (server_ == nullptr) return;
   backend_->HoldBulkSteps(false);
+  backend_->HoldBulkCopies(false);
   EXPECT_TRUE(ComesToRest()) << used_bytes() << " bytes are in use";
 }
 

@@ -19,13 +19,16 @@ namespace warpset::internal::server {
 // $WARPSET_TEST_BACKEND, or else "cpu".
 std::string TestBackendName();
 
-// A real back end that a test can fault, and whose bulk steps it can hold up.
+// A real back end that a test can fault, and whose bulk work it can hold up.
 class MeddledBackend final : public Backend {
  public:
   explicit MeddledBackend(std::unique_ptr<Backend> real) : real_(std::move(real)) {}
 
   void Fault();
   void HoldBulkSteps(bool hold);
+  // Holds copies to and from the host, and so stands in for a slow disk.
+  void HoldBulkCopies(bool hold);
+  // Those that are being held, of both kinds.
   int held_steps() const;
 
   std::string_view name() const override { return real_->name(); }
@@ -41,10 +44,13 @@ class MeddledBackend final : public Backend {
  private:
   class BulkStream;
 
+  void Await(const bool& released);
+
   const std::unique_ptr<Backend> real_;
   mutable absl::Mutex mutex_;
   absl::Status fault_;
-  bool released_ = true;
+  bool steps_released_ = true;
+  bool copies_released_ = true;
   int held_steps_ = 0;
 };
 

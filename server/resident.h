@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+#include "warpset/base/arithmetic.h"
+#include "warpset/memory/array.h"
+
+namespace warpset::internal::server {
+
+// One version of a resident array.
+struct Resident {
+  std::string name;
+  uint64_t version = 0;
+  absl::Time expiry = absl::InfiniteFuture();
+  bool persisted = false;
+  // If persisted, the CRC-32C of its file.
+  uint32_t checksum = 0;
+  Array array = {};
+};
+using ResidentPtr = std::shared_ptr<const Resident>;
+
+// What an allocation counts for against the limits.
+inline int64_t Charged(int64_t bytes) { return RoundUp(bytes, Allocator::kAlignment); }
+
+// For a log, such as: "ids" (version 7, 1000 of uint64, persisted).
+std::string DescribeResident(const Resident& resident);
+
+absl::Status CheckArrayName(std::string_view name);
+// ABORTED unless `found`, or null as version 0, has the version wanted.
+absl::Status CheckVersion(std::string_view name, const Resident* found,
+                          std::optional<uint64_t> wanted);
+// As CheckVersion(), and then NOT_FOUND for null.
+absl::Status CheckFound(std::string_view name, const Resident* found,
+                        std::optional<uint64_t> wanted);
+
+}  // namespace warpset::internal::server
