@@ -3,6 +3,7 @@
 import contextlib
 import os
 
+import dask
 import dask.array as da
 import distributed
 import numpy as np
@@ -12,7 +13,7 @@ import pytest
 import warpset as ws
 import warpset.dask as wd
 from grpc import StatusCode
-from support import Server, assert_same, refused
+from support import APART, Server, assert_same, refused, wait_until
 
 MEMORY = 16 << 20
 
@@ -86,3 +87,38 @@ def test_a_full_server_is_named(start):
     address = start("--resident-limit", "1MiB").address
     with refused(f"server {address}: no room", StatusCode.RESOURCE_EXHAUSTED):
         wd.connect([address], partition_bytes=MEMORY).put("ids", da.arange(500_000))
+
+
+def test_a_killed_server_is_named_and_serves_again(start, cluster, tmp_path):
+    servers = [start("--data-dir", tmp_path / name, listen=APART) for name in "abc"]
+    addresses = [server.address for server in servers]
+    c = wd.connect(addresses, partition_bytes=MEMORY // 16)
+    (lazy_seen, seen), (lazy_listed, listed) = skewed_ids(3, 2_200_000), skewed_ids(4, 120_000)
+    assert seen.nbytes > MEMORY
+    ids = c.put("ids", lazy_seen, persist=True)
+    # What replaces a persisted array is persisted too.
+    c.put("list", [1], persist=True)
+    c.put("list", lazy_listed)
+    c.put("passing", da.arange(100))
+    fresh, expected = wd.setdiff1d(ids, c["list"]), np.setdiff1d(seen, listed)
+
+    planned = fresh.to_dask_array()
+    servers[1].stop()
+    for call in planned.compute, ids.count:
+        with refused(f"server {addresses[1]}", StatusCode.UNAVAILABLE):
+            call()
+    servers[1].start()
+    assert_same(fresh.compute(), expected)
+    with refused(f"'passing' lacks partitions on {addresses[1]}:", StatusCode.NOT_FOUND):
+        c["passing"].count()
+
+    # This one has the manifests, and Dask keeps trying while it is away.
+    with dask.annotate(retries=10_000):
+        planned = fresh.to_dask_array()
+        servers[0].stop()
+        job = cluster.compute(planned)
+    tasks = cluster.cluster.scheduler.tasks
+    wait_until(lambda: any(0 < task.retries < 10_000 for task in list(tasks.values())))
+    servers[0].start()
+    assert_same(job.result(), expected)
+    assert c["list"].count() == len(listed)
