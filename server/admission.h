@@ -15,7 +15,8 @@
 
 namespace warpset::internal::server {
 
-// Who decides how long a running request takes. A streaming call's client can stall it.
+// Who decides how long a running request takes. A streaming call's client can stall it, and a plan
+// that waits for the disk counts as such a call.
 enum class Pace : uint8_t { kServer, kClient };
 
 // What a request asks of the server, beyond the resident arrays.
@@ -31,7 +32,7 @@ struct Demand {
 // Decides when a request may start. Each reserves its worst case first, so that none waits for
 // memory while holding some; one whose worst case could never be reserved runs alone. Small
 // requests have a sliver of memory of their own, split between a lane for each pace, so that no
-// client can hold up a small unary call. Thread-safe.
+// client and no disk can hold up a small unary query. Thread-safe.
 class Admission {
   struct Holder {
     const Call* call;

@@ -76,6 +76,16 @@ absl::Status ArrayStore::CheckCommit(std::span<const StoreRequest> stores) const
   return CheckLocked(stores).status();
 }
 
+bool ArrayStore::NeedsDisk(std::span<const StoreRequest> stores) const {
+  const absl::ReaderMutexLock lock(mutex_);
+  for (const StoreRequest& store : stores) {
+    const auto old = entries_.find(store.name);
+    const bool persisted = old != entries_.end() && old->second->persisted;
+    if (store.persist || persisted || claimed_names_.contains(store.name)) return true;
+  }
+  return false;
+}
+
 absl::StatusOr<std::vector<ResidentPtr>> ArrayStore::Commit(std::span<const StoreRequest> stores,
                                                             Stream& stream, Proceed proceed) {
   std::vector<std::string_view> names;

@@ -54,6 +54,8 @@ class ArrayStore {
 
   // The error that Commit() would give now, so that it can be given before a long upload.
   absl::Status CheckCommit(std::span<const StoreRequest> stores) const;
+  // Whether Commit() would now wait for the disk, itself or behind another.
+  bool NeedsDisk(std::span<const StoreRequest> stores) const;
   // Stores all or none. The names must differ. Persisted arrays are read out through `stream`.
   absl::StatusOr<std::vector<ResidentPtr>> Commit(std::span<const StoreRequest> stores,
                                                   Stream& stream, Proceed proceed);

@@ -1,5 +1,7 @@
 #include "warpset/server/call.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "grpcpp/security/auth_context.h"
 #include "warpset/server/errors.h"
@@ -43,6 +45,11 @@ absl::Duration Call::quiet_time() const {
   return absl::FromChrono(Clock::now() - own_renewed_.load());
 }
 
+void Call::LimitTransfer(absl::Duration timeout) {
+  transfer_timeout_ = timeout;
+  transfer_start_ = Clock::now();
+}
+
 void Call::Set(Flight& flight, Flight state) {
   const absl::MutexLock lock(mutex_);
   flight = state;
@@ -57,14 +64,23 @@ absl::StatusOr<Call::Flight> Call::Await(const Flight& flight) {
   const auto over = [&] { return flight != Flight::kPending || !interruption_.ok(); };
   {
     const absl::MutexLock lock(mutex_);
-    while (!over()) {
-      const absl::Duration left = idle_timeout_ - absl::FromChrono(Clock::now() - renewed_->load());
+    while (true) {
+      const Clock::time_point now = Clock::now();
+      const absl::Duration transfer_left =
+          transfer_timeout_ - absl::FromChrono(now - transfer_start_);
+      if (transfer_left <= absl::ZeroDuration()) {
+        return absl::DeadlineExceededError(
+            absl::StrCat("the transfer took more than ", absl::FormatDuration(transfer_timeout_),
+                         "; move less in one call, or raise --transfer-timeout"));
+      }
+      if (over()) break;
+      const absl::Duration left = idle_timeout_ - absl::FromChrono(now - renewed_->load());
       if (left <= absl::ZeroDuration()) {
         return absl::DeadlineExceededError(
             absl::StrCat("no bytes moved for ", absl::FormatDuration(idle_timeout_),
                          "; keep sending or reading, or raise --idle-timeout"));
       }
-      mutex_.AwaitWithTimeout(absl::Condition(&over), left);
+      mutex_.AwaitWithTimeout(absl::Condition(&over), std::min(left, transfer_left));
     }
   }
   // A cancelled call's read fails just as one after a half-close does.

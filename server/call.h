@@ -45,6 +45,8 @@ class Call {
   void Renew();
   // The time since then. For any thread.
   absl::Duration quiet_time() const;
+  // Ends the handler's waits from `timeout` on, so that no trickle of bytes holds memory for ever.
+  void LimitTransfer(absl::Duration timeout);
   // Makes this call idle only when `other` is, and renew both. Passing itself undoes that.
   void ShareIdleTimeout(Call& other) { renewed_ = &other.own_renewed_; }
 
@@ -54,7 +56,7 @@ class Call {
 
   void Set(Flight& flight, Flight state);
   Flight Get(const Flight& flight);
-  // Waits while `flight` is pending, unless the call ends or is idle for too long.
+  // Waits while `flight` is pending, unless the call ends or runs out of time.
   absl::StatusOr<Flight> Await(const Flight& flight);
   // Whether `flight` stops being pending within `timeout`, whatever becomes of the call.
   bool Settles(const Flight& flight, absl::Duration timeout);
@@ -70,6 +72,8 @@ class Call {
   GrantPtr grant_ = OpenGrant();
   std::atomic<Clock::time_point> own_renewed_ = Clock::now();
   std::atomic<Clock::time_point>* renewed_ = &own_renewed_;
+  absl::Duration transfer_timeout_ = absl::InfiniteDuration();
+  Clock::time_point transfer_start_ = {};
   absl::Mutex mutex_;
   absl::Status interruption_ ABSL_GUARDED_BY(mutex_);
 };

@@ -165,7 +165,7 @@ absl::StatusOr<Demand> Job::Prepare() {
 
   WARPSET_ASSIGN_OR_RETURN(const PlanForecast forecast,
                            CheckPlan(decoded_.plan, sources, state_.backend));
-  const Demand demand = DemandOf(forecast);
+  Demand demand = DemandOf(forecast);
   WARPSET_RETURN_IF_ERROR(state_.admission.CheckFeasible(demand));
 
   for (const DecodedPlan::Store& store : decoded_.stores) {
@@ -174,7 +174,9 @@ absl::StatusOr<Demand> Job::Prepare() {
     const ArrayType& type = forecast.outputs[store.output];
     request.bytes = Charged(type.length.min * ByteWidth(type.dtype));
   }
-  if (!stores_.empty()) WARPSET_RETURN_IF_ERROR(state_.store.CheckCommit(stores_));
+  if (stores_.empty()) return demand;
+  WARPSET_RETURN_IF_ERROR(state_.store.CheckCommit(stores_));
+  if (state_.store.NeedsDisk(stores_)) demand.pace = Pace::kClient;
   return demand;
 }
 

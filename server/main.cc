@@ -132,6 +132,9 @@ void DefineFlags(CLI::App& app, Flags& flags) {
   AddDuration(app, "--idle-timeout", server.limits.idle_timeout,
               "How long a stream may go with no bytes moving")
       ->envname("WARPSET_IDLE_TIMEOUT");
+  AddDuration(app, "--transfer-timeout", server.limits.transfer_timeout,
+              "How long a plan's whole upload may take, and again its download")
+      ->envname("WARPSET_TRANSFER_TIMEOUT");
   AddDuration(app, "--drain-timeout", server.drain_timeout,
               "How long open calls get to finish after SIGTERM")
       ->envname("WARPSET_DRAIN_TIMEOUT");

@@ -22,6 +22,8 @@ struct ServerLimits {
   int queued_requests = 1'024;
   absl::Duration idle_timeout = absl::Seconds(60);
 
+  // For a plan's whole upload, and again for its download, however steadily bytes move.
+  absl::Duration transfer_timeout = absl::Hours(2);
   // Calls of every kind, waiting or not.
   int open_calls = 4'096;
   // The separate stretches that one call's inputs may be in while they arrive.

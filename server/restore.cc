@@ -45,7 +45,8 @@ absl::Status RestoreArrays(DataFolder& folder, Backend& backend, ArrayStore& sto
                         "--memory-limit, or move some .npy files out of the folder",
                         needed, FormatBytes(needed), FormatBytes(limit)));
   }
-  LOG(INFO) << "loading " << residents.size() << " persisted arrays, " << FormatBytes(needed);
+  LOG_IF(INFO, !residents.empty())
+      << "loading " << residents.size() << " persisted arrays, " << FormatBytes(needed);
 
   WARPSET_ASSIGN_OR_RETURN(const StreamLease stream, backend.AcquireStream(Priority::kBulk));
   const auto read = [&](Resident& resident) -> absl::Status {
@@ -58,7 +59,7 @@ absl::Status RestoreArrays(DataFolder& folder, Backend& backend, ArrayStore& sto
   WARPSET_ASSIGN_OR_RETURN(residents, KeepSound(folder, std::move(residents), read));
   WARPSET_RETURN_IF_ERROR(store.Adopt(std::move(residents)));
 
-  LOG(INFO) << "loaded " << store.count() << " arrays in "
+  LOG(INFO) << "loaded " << store.count() << " persisted arrays in "
             << absl::Trunc(absl::Now() - start, absl::Milliseconds(1));
   // Not fatal: the default limit follows the card's free memory, which differs between starts.
   LOG_IF(WARNING, store.bytes() > store.byte_limit())

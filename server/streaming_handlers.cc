@@ -68,6 +68,7 @@ class StreamedRun {
 
   absl::Status Run(v1::Timings& timings) {
     WARPSET_RETURN_IF_ERROR(job_.Admit());
+    call_.LimitTransfer(state_.options.limits.transfer_timeout);
     WARPSET_ASSIGN_OR_RETURN(std::vector<Array> inputs, Upload());
     WARPSET_RETURN_IF_ERROR(job_.Execute(std::move(inputs)));
     WARPSET_RETURN_IF_ERROR(Download());
@@ -119,6 +120,7 @@ class StreamedRun {
     v1::RunStreamResponse message;
     v1::RunStreamResponse::Results& results = *message.mutable_results();
     WARPSET_RETURN_IF_ERROR(job_.Commit(*results.mutable_results()));
+    call_.LimitTransfer(state_.options.limits.transfer_timeout);
     const auto output_count = static_cast<uint32_t>(job_.output_count());
     for (uint32_t output = 0; stripe_bytes_ && output < output_count; ++output) {
       v1::Handle& handle = *results.add_handles();

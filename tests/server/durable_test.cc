@@ -271,6 +271,19 @@ TEST_F(DurableTest, ASlowWriteHoldsUpOnlyChangesToItsOwnName) {
   EXPECT_THAT(client().Describe("x"), Fails(kNotFound, "x"));
 }
 
+TEST_F(DurableTest, StoresThatWaitForTheDiskTakeNoPlaceFromSmallQueries) {
+  Reopen({.limits = {.concurrent_requests = 1}});
+  ASSERT_THAT(client().PutInts("other", "1"), IsOk());
+  auto slow = PersistSlowly("x", 16 * kMiB);
+  auto behind = std::async(std::launch::async, [&] { return client().PutInts("x", "2"); });
+  EXPECT_TRUE(Eventually([&] { return Metric(R"(warpset_running_requests{lane="small"})") == 1; }));
+  EXPECT_THAT(client().GetInts("other"), ElementsAre(1));
+
+  backend().HoldBulkCopies(false);
+  EXPECT_THAT(slow.get(), IsOk());
+  EXPECT_TRUE(behind.get().value().persisted());
+}
+
 TEST_F(DurableTest, ACancelDuringTheWriteLeavesNothingBehind) {
   const LogTap log;
   backend().HoldBulkCopies(true);

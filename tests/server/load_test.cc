@@ -1,5 +1,9 @@
 // Admission, cancels, faults and what the metrics say of them.
+#include <fcntl.h>
+#include <sys/socket.h>
+
 #include <future>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -155,17 +159,39 @@ TEST_F(LoadTest, ASortAtSixtyPercentOfTheLimitIsRefusedAndHarmsNothing) {
   EXPECT_TRUE(client().GetBytes("x") == bytes);
 }
 
-// Each test ends its calls by a cancel, and then by a deadline. Being admitted to nearly all the
-// memory afterwards shows that they left no reservation behind.
-class AbandonTest : public LoadTest, public testing::WithParamInterface<bool> {
+TEST_F(LoadTest, ScatteredSurvivorsDontKeepOutALargePlan) {
+  constexpr int kArrays = 90;
+  for (int index = 0; index < kArrays; ++index) {
+    const std::string store =
+        absl::StrFormat("outputs { value { step { id: 'ones' } } store { name: '%d' } }", index);
+    ASSERT_THAT(client().Run(SumOfOnes(index % 2 == 0 ? 2 * kMiB + index * 8192 : 64) + store),
+                IsOk());
+  }
+  for (int index = 0; index < kArrays; index += 2) {
+    ASSERT_THAT(client().Delete(absl::StrCat("name: '", index, "'")), IsOk());
+  }
+  EXPECT_THAT(client().Run(SumOfOnes(250 * kMiB)), IsOk());
+}
+
+// Each test ends its call in each of these ways, named by the code that the client sees. Being
+// admitted to nearly all the memory afterwards shows that it left no reservation behind.
+class AbandonTest : public LoadTest, public testing::WithParamInterface<StatusCode> {
  protected:
-  std::unique_ptr<RawStream> Start(const std::string& start) const {
-    return client().Start(start, GetParam() ? absl::Seconds(60) : absl::Seconds(1));
+  std::unique_ptr<RawStream> Start(const std::string& start) {
+    connection_ = ConnectTo(server().address());
+    fcntl(connection_, F_SETFL, O_NONBLOCK);
+    return quitter_.emplace(connection_)
+        .Start(start, absl::Seconds(GetParam() == kDeadlineExceeded ? 1 : 60));
+  }
+
+  void Quit(RawStream& stream) const {
+    if (GetParam() == kCancelled) stream.Cancel();
+    if (GetParam() == kUnavailable) shutdown(connection_, SHUT_RDWR);
   }
 
   void Abandon(RawStream& stream) const {
-    if (GetParam()) stream.Cancel();
-    EXPECT_THAT(stream.AwaitEnd(), Fails(GetParam() ? kCancelled : kDeadlineExceeded, ""));
+    Quit(stream);
+    EXPECT_THAT(stream.AwaitEnd(), Fails(GetParam(), ""));
   }
 
   void ExpectAllFreed() const {
@@ -173,11 +199,18 @@ class AbandonTest : public LoadTest, public testing::WithParamInterface<bool> {
     EXPECT_TRUE(Eventually([&] { return used_bytes() == 0; }));
     EXPECT_EQ(client().Info().array_count(), 0);
   }
+
+  int connection_ = -1;
+  std::optional<RawClient> quitter_;
 };
 
-INSTANTIATE_TEST_SUITE_P(By, AbandonTest, testing::Bool(), [](const auto& instance) {
-  return instance.param ? "Cancel" : "Deadline";
-});
+INSTANTIATE_TEST_SUITE_P(By, AbandonTest,
+                         testing::Values(kCancelled, kDeadlineExceeded, kUnavailable),
+                         [](const auto& instance) {
+                           return instance.param == kCancelled          ? "Cancel"
+                                  : instance.param == kDeadlineExceeded ? "Deadline"
+                                                                        : "DroppedConnection";
+                         });
 
 TEST_P(AbandonTest, InTheQueue) {
   Restart({}, /*with_metrics=*/true);
@@ -199,12 +232,14 @@ TEST_P(AbandonTest, AfterTheLastChunk) {
 
 TEST_P(AbandonTest, InAStep) {
   backend().HoldBulkSteps(true);
-  const auto stream = Start("plan {" + SumOfOnes(32 * kMiB, "store { name: 'x' }") + "}");
+  // Nothing shows when the server has noticed a lost connection, and until then it may store.
+  const std::string use = GetParam() == kUnavailable ? "" : "store { name: 'x' }";
+  const auto stream = Start("plan {" + SumOfOnes(32 * kMiB, use) + "}");
   stream->HalfClose();
   ASSERT_TRUE(Eventually([&] { return backend().held_steps() == 1; }));
   Abandon(*stream);
-  // On the same connection, so the server has seen the cancel by the time that it answers.
-  client().Info();
+  // Behind a cancel on its connection, so the server has seen that by the time that it answers.
+  if (GetParam() != kUnavailable) quitter_->Info();
   backend().HoldBulkSteps(false);
   ExpectAllFreed();
 }
@@ -215,9 +250,9 @@ TEST_P(AbandonTest, InTheDownload) {
       outputs { value { step { id: 'f' } } } })");
   stream->HalfClose();
   ASSERT_TRUE(stream->Receive().has_results());
-  if (GetParam()) stream->Cancel();
+  Quit(*stream);
   ExpectAllFreed();
-  Abandon(*stream);
+  EXPECT_THAT(stream->AwaitEnd(), Fails(GetParam(), ""));
 }
 
 TEST_F(LoadTest, AFaultedBackEndStopsTheServer) {
@@ -230,6 +265,19 @@ TEST_F(LoadTest, AFaultedBackEndStopsTheServer) {
   EXPECT_THAT(server().Wait(), Fails(kInternal, "illegal memory access"));
   EXPECT_EQ(watch.Next(), Health::NOT_SERVING);
   EXPECT_EQ(liveness.Next(), Health::NOT_SERVING);
+  Restart({});
+}
+
+TEST_F(LoadTest, AfterAFaultMetricsThatAreScrapedStayUp) {
+  Restart({.drain_timeout = absl::Hours(1)}, /*with_metrics=*/true);
+  ASSERT_EQ(Metric("warpset_backend_healthy"), 1);
+  backend().Fault();
+  auto stopped = std::async(std::launch::async, [&] { return server().Wait(); });
+  EXPECT_TRUE(Eventually([&] { return !client().CheckHealth().ok(); }));
+  EXPECT_EQ(Metric("warpset_backend_healthy"), 0);
+  EXPECT_EQ(stopped.wait_for(std::chrono::milliseconds(100)), std::future_status::timeout);
+  server().Stop();
+  EXPECT_THAT(stopped.get(), Fails(kInternal, "illegal memory access"));
   Restart({});
 }
 

@@ -116,20 +116,5 @@ TEST(ProcessTest, GrpcurlNeedsNoProtoFile) {
               HasSubstr(R"("uints":["1","18446744073709551615"])"));
 }
 
-// grpcurl stands in for a client that dies: nothing else ends a connection in mid-call.
-TEST_F(ServerTest, ADroppedConnectionFreesItsResult) {
-  Child grpcurl({"grpcurl", "-plaintext", "-d", R"({"start": {"plan": {
-      "steps": [{"id": "f", "full":
-          {"dtype": "DTYPE_UINT8", "value": {"int_value": 1}, "length": 200000000}}],
-      "outputs": [{"value": {"step": {"id": "f"}}}]}}})",
-                 server().address(), "warpset.v1.ArrayService/RunStream"},
-                true);
-  if (!grpcurl.running()) GTEST_SKIP() << "grpcurl is not on PATH";
-  ASSERT_EQ(grpcurl.Read('\n'), "{");
-  EXPECT_GE(used_bytes(), 200'000'000);
-  grpcurl.Signal(SIGKILL);
-  EXPECT_TRUE(ComesToRest());
-}
-
 }  // namespace
 }  // namespace warpset::internal::server

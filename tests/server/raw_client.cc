@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "google/protobuf/text_format.h"
+#include "grpcpp/create_channel_posix.h"
 #include "grpcpp/support/client_interceptor.h"
 
 namespace warpset::internal::server {
@@ -199,6 +200,10 @@ RawClient::RawClient(const std::string& address, const std::string& authorizatio
                                                         std::move(interceptors));
   stub_ = v1::ArrayService::NewStub(channel_);
 }
+
+RawClient::RawClient(int connection)
+    : channel_(grpc::CreateInsecureChannelFromFd("socket", connection)),
+      stub_(v1::ArrayService::NewStub(channel_)) {}
 
 absl::StatusOr<v1::RunResponse> RawClient::Run(std::string_view plan,
                                                absl::Duration timeout) const {

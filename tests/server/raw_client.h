@@ -132,6 +132,9 @@ class RawClient {
                      const std::shared_ptr<grpc::ChannelCredentials>& credentials =
                          grpc::InsecureChannelCredentials());
 
+  // Takes over a connected socket, and never connects again.
+  explicit RawClient(int connection);
+
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
   v1::ArrayService::Stub& stub() const { return *stub_; }
 

@@ -159,16 +159,24 @@ std::optional<double> ServerTest::Metric(std::string_view series) const {
   return std::stod(page.substr(line + series.size() + 2, 40));
 }
 
-std::string Scrape(std::string_view address) {
+int ConnectTo(std::string_view address) {
   sockaddr_in peer{};
   peer.sin_family = AF_INET;
   peer.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   peer.sin_port = htons(std::stoi(std::string(address.substr(address.rfind(':') + 1))));
-  const int connection = socket(AF_INET, SOCK_STREAM, 0);
+  const int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (connect(connection, reinterpret_cast<const sockaddr*>(&peer), sizeof(peer)) == 0) {
+    return connection;
+  }
+  close(connection);
+  return -1;
+}
+
+std::string Scrape(std::string_view address) {
+  const int connection = ConnectTo(address);
   constexpr std::string_view kRequest = "GET /metrics HTTP/1.0\r\n\r\n";
   std::string page;
-  if (connect(connection, reinterpret_cast<const sockaddr*>(&peer), sizeof(peer)) == 0 &&
-      write(connection, kRequest.data(), kRequest.size()) > 0) {
+  if (write(connection, kRequest.data(), kRequest.size()) > 0) {
     std::array<char, 65'536> buffer{};
     for (ssize_t count = 0; (count = read(connection, buffer.data(), buffer.size())) > 0;) {
       page.append(buffer.data(), count);

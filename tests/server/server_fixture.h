@@ -118,6 +118,8 @@ class ServerTest : public testing::Test {
   std::optional<RawClient> client_;
 };
 
+// A socket connected to a loopback address, or -1.
+int ConnectTo(std::string_view address);
 // The reply to GET /metrics, from a loopback address.
 std::string Scrape(std::string_view address);
 

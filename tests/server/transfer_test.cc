@@ -252,6 +252,64 @@ TEST_F(TransferTest, BytesOnAHandleRenewTheLeaseAndSilenceEndsIt) {
   EXPECT_THAT(stream->AwaitEnd(), Fails(kDeadlineExceeded, "--idle-timeout"));
 }
 
+TEST_F(TransferTest, ATrickleOfBytesCantHoldMemoryForEver) {
+  Restart({.limits = {.transfer_timeout = absl::Milliseconds(300)}});
+  const auto upload = client().Start(StartOfEcho(kMiB) + "stripe {}");
+  const v1::Handle input = InputHandle(*upload);
+  int offset = 0;
+  EXPECT_TRUE(Eventually([&] { return !client().WriteRange(input, offset++, "x").ok(); }));
+  EXPECT_THAT(upload->AwaitEnd(), Fails(kDeadlineExceeded, "--transfer-timeout"));
+
+  ASSERT_THAT(client().PutInts("x", "1"), IsOk());
+  const auto download = client().Start(StartOfGet("x") + "stripe {}");
+  download->Send("inputs_sent {}");
+  EXPECT_THAT(download->AwaitEnd(), Fails(kDeadlineExceeded, "--transfer-timeout"));
+}
+
+TEST_F(TransferTest, AMessagePastTheLimitIsRefused) {
+  const std::string bytes(client().Info().limits().message_bytes(), 'x');
+  v1::RunRequest request;
+  request.mutable_plan()->add_outputs()->mutable_value()->mutable_literal()->set_data(bytes);
+  EXPECT_THAT(client().Run(request), Fails(kResourceExhausted, "16777216"));
+  const auto stream = client().Start(StartOfPut("x", std::ssize(bytes)));
+  stream->SendChunk(0, 0, bytes);
+  EXPECT_THAT(stream->Finish(), Fails(kResourceExhausted, "16777216"));
+}
+
+// A filter's result lies at the front of a block that has room for every row.
+TEST_F(TransferTest, NoClientReadsWhatAnotherLeftInThePool) {
+  constexpr int64_t kBytes = 4 * kMiB;
+  for (const char* name : {"a", "b", "c"}) {
+    ASSERT_THAT(client().PutBytes(name, std::string(kBytes, 'S')), IsOk());
+  }
+  for (const char* name : {"a", "b", "c"}) {
+    ASSERT_THAT(client().Delete(absl::StrCat("name: '", name, "'")), IsOk());
+  }
+  const auto holed = client().Start(StartOfEcho(kBytes));
+  holed->SendChunk(0, 0, "x");
+  holed->SendChunk(0, kBytes - 1, "x");
+  holed->HalfClose();
+  EXPECT_FALSE(holed->Receive().has_results());
+  EXPECT_THAT(holed->AwaitEnd(), Fails(kInvalidArgument, "is short"));
+
+  const auto filter = client().Start(
+      absl::StrCat("inputs { dtype: DTYPE_BOOL length: ", kBytes, R"( } stripe {} plan {
+      steps { id: 'f' filter { mask { input: 0 } columns { input: 0 } } }
+      outputs { value { step { id: 'f' } } }
+      outputs { value { step { id: 'f' } } store { name: 'kept' } } })"));
+  ASSERT_TRUE(filter->Receive().has_admitted());
+  const std::string kept(kBytes - 64, 1);
+  filter->SendInput(0, kept + std::string(64, 0));
+  filter->Send("inputs_sent {}");
+  const v1::Handle result = filter->Receive().results().handles(0);
+  EXPECT_THAT(client().ReadRange(result, kept.size(), 1), Fails(kOutOfRange, "pass the end"));
+  EXPECT_TRUE(client().GetBytes("kept") == kept);
+  EXPECT_THAT(client().Run(absl::StrCat(
+                  "outputs { value { resident { name: 'kept' range { offset: ", kept.size(),
+                  " length: 1 } } } }")),
+              Fails(kOutOfRange, "pass the end"));
+}
+
 TEST_F(TransferTest, AStalledReaderDelaysNobodyAndKeepsItsVersion) {
   const std::string bytes = RandomBytes(64 * kMiB);
   ASSERT_THAT(client().PutBytes("x", bytes), IsOk());
