@@ -76,9 +76,9 @@ bool ParseTime(const std::string& text, absl::Duration& duration) {
 }
 
 CLI::Option* AddDuration(CLI::App& app, const std::string& flag, absl::Duration& duration,
-                         const std::string& help) {
-  const auto parse = [flag, &duration](const std::string& text) {
-    if (ParseTime(text, duration) && duration > absl::ZeroDuration()) return;
+                         const std::string& help, absl::Duration least = absl::Nanoseconds(1)) {
+  const auto parse = [flag, least, &duration](const std::string& text) {
+    if (ParseTime(text, duration) && duration >= least) return;
     throw CLI::ValidationError(flag, "use a time such as 90s, 15m, 24h or 7d");
   };
   return app.add_option_function<std::string>(flag, parse, help)->type_name("TIME");
@@ -95,6 +95,10 @@ class CommandLine {
         ->envname("WARPSET_SERVER")
         ->capture_default_str();
     AddDuration(app_, "--timeout", connect_.timeout, "Give up on a call after this long");
+    AddDuration(app_, "--retry-for", connect_.retry_for,
+                "Repeat a failed call for this long, where safe; 30s by default, 0 for never",
+                absl::ZeroDuration());
+    app_.add_flag("--wait", connect_.wait_for_server, "Retry even if the server isn't up yet");
     app_.add_option("--connections", connect_.connections, "The most that one array travels over")
         ->check(CLI::Range(1, 64))
         ->capture_default_str();

@@ -9,11 +9,11 @@
 #include "grpcpp/generic/generic_stub.h"
 #include "warpset/base/status.h"
 #include "warpset/client/internal/buffer_sink.h"
-#include "warpset/client/internal/connections.h"
 #include "warpset/client/internal/json_plan.h"
 #include "warpset/client/internal/lowering.h"
 #include "warpset/client/internal/messages.h"
-#include "warpset/client/internal/send.h"
+#include "warpset/client/internal/replicas.h"
+#include "warpset/client/internal/submit.h"
 
 namespace warpset {
 namespace {
@@ -21,28 +21,32 @@ namespace {
 using internal::client::Catalog;
 using internal::client::Connections;
 using internal::client::Decode;
+using internal::client::Effect;
 using internal::client::Lowered;
+using internal::client::Replicas;
+using internal::client::Request;
+using internal::client::Route;
 using internal::client::Stub;
 
 constexpr int kMaxConnections = 64;
 // How often a plan is made afresh because the arrays that it widens keep being replaced.
 constexpr int kMaxReplans = 8;
 
-absl::StatusOr<ArrayInfo> DescribeOne(const Connections& connections, std::string_view name,
+absl::StatusOr<ArrayInfo> DescribeOne(Replicas& replicas, std::string_view name,
                                       absl::Time deadline) {
   v1::DescribeArrayRequest request;
   request.set_name(name);
   WARPSET_ASSIGN_OR_RETURN(const auto reply,
-                           connections.Call(&Stub::DescribeArray, request, deadline));
+                           replicas.Call(Route::kHome, &Stub::DescribeArray, request, deadline));
   return Decode(reply.array());
 }
 
-absl::StatusOr<Catalog> DescribeAll(const Connections& connections,
-                                    const std::vector<std::string>& names, absl::Time deadline) {
+absl::StatusOr<Catalog> DescribeAll(Replicas& replicas, const std::vector<std::string>& names,
+                                    absl::Time deadline) {
   Catalog catalog;
   for (const std::string& name : names) {
     if (catalog.contains(name)) continue;
-    WARPSET_ASSIGN_OR_RETURN(catalog[name], DescribeOne(connections, name, deadline));
+    WARPSET_ASSIGN_OR_RETURN(catalog[name], DescribeOne(replicas, name, deadline));
   }
   return catalog;
 }
@@ -53,6 +57,32 @@ bool SameVersions(const Catalog& before, const Catalog& after) {
   });
 }
 
+absl::Status CheckHealth(const Connections& server, absl::Time deadline) {
+  // These have the encodings of grpc.health.v1's messages. Code generated from that proto would
+  // clash with a program's own copy.
+  using Question = google::protobuf::Empty;
+  using Answer = google::protobuf::Int32Value;
+  constexpr int kServing = 1;
+
+  const auto context = server.NewContext(deadline);
+  const Question question;
+  Answer answer;
+  grpc::Status status;
+  absl::Notification done;
+  grpc::TemplatedGenericStub<Question, Answer> stub(server.channel());
+  stub.UnaryCall(context.get(), "/grpc.health.v1.Health/Check", {}, &question, &answer,
+                 [&](grpc::Status outcome) {
+                   status = std::move(outcome);
+                   done.Notify();
+                 });
+  done.WaitForNotification();
+  WARPSET_RETURN_IF_ERROR(server.Outcome(status, *context));
+  if (answer.value() == kServing) return absl::OkStatus();
+  return WithFault(absl::UnavailableError(
+                       absl::StrCat("the server at ", server.label(), " is up, but not serving")),
+                   internal::client::Fault::kDeclined);
+}
+
 }  // namespace
 
 absl::StatusOr<Client> Client::Connect(std::string_view address, const ConnectOptions& options) {
@@ -61,30 +91,36 @@ absl::StatusOr<Client> Client::Connect(std::string_view address, const ConnectOp
     return absl::InvalidArgumentError(absl::StrCat("connections must be from 1 to ",
                                                    kMaxConnections, ", not ", options.connections));
   }
+  if (options.retry_for < absl::ZeroDuration()) {
+    return absl::InvalidArgumentError("retry_for can't be negative");
+  }
   WARPSET_ASSIGN_OR_RETURN(auto credentials, internal::client::Credentials::Load(options));
-  return Client(
-      std::make_shared<const Connections>(std::string(address), options, std::move(credentials)));
+  return Client(std::make_shared<Replicas>(std::string(address), options, std::move(credentials)));
 }
 
 // The dtypes of resident arrays are known only to the server. Most plans need no widening, so we
 // first send them as they are, and spend round trips on asking only when that is refused.
 absl::StatusOr<RunResult> Client::Run(const std::vector<RunOutput>& outputs,
                                       const CallOptions& options) const {
-  const absl::Time deadline = connections_->Deadline(options);
+  const absl::Time deadline = replicas_->Deadline(options);
   Catalog catalog;
   WARPSET_ASSIGN_OR_RETURN(Lowered lowered, internal::client::Lower(outputs, catalog));
+  const auto remake = [&]() -> absl::StatusOr<Request> {
+    WARPSET_ASSIGN_OR_RETURN(Lowered again, internal::client::Lower(outputs, catalog));
+    return std::move(again.request);
+  };
   for (int replans = 0;; ++replans) {
     absl::Status refusal;
     if (lowered.doubt != Lowered::Doubt::kUnusable) {
       bool ran = false;
-      auto result = Send(*connections_, std::move(lowered.request), deadline, options, ran);
+      auto result = Submit(*replicas_, std::move(lowered.request), remake, deadline, options, ran);
       refusal = result.status();
       const bool may_be_ours = lowered.doubt == Lowered::Doubt::kAssumedAlike
                                    ? absl::IsInvalidArgument(refusal)
                                    : absl::IsAborted(refusal) && lowered.widened;
       if (ran || !may_be_ours || replans == kMaxReplans) return result;
     }
-    auto described = DescribeAll(*connections_, lowered.resident_names, deadline);
+    auto described = DescribeAll(*replicas_, lowered.resident_names, deadline);
     if (!described.ok()) return refusal.ok() ? described.status() : refusal;
     if (absl::IsAborted(refusal) && SameVersions(catalog, *described)) return refusal;
     catalog = *std::move(described);
@@ -94,12 +130,14 @@ absl::StatusOr<RunResult> Client::Run(const std::vector<RunOutput>& outputs,
 }
 
 absl::StatusOr<RunResult> Client::RunJson(std::string_view plan, const CallOptions& options) const {
-  internal::client::Request request;
+  Request request;
   WARPSET_RETURN_IF_ERROR(internal::client::ParseJsonPlan(plan, request.plan));
   request.sinks.resize(request.plan.outputs_size());
   request.small = internal::client::CountReturned(request.plan) == 0;
+  request.reads_residents = internal::client::ReadsResidents(request.plan);
+  const auto remake = [&]() -> absl::StatusOr<Request> { return request; };
   bool ran = false;
-  return Send(*connections_, std::move(request), connections_->Deadline(options), options, ran);
+  return Submit(*replicas_, request, remake, replicas_->Deadline(options), options, ran);
 }
 
 absl::StatusOr<HostArray> Client::Get(const LazyArray& array, const CallOptions& options) const {
@@ -131,18 +169,18 @@ absl::StatusOr<ArrayInfo> Client::Store(std::string_view name, const LazyArray& 
 
 absl::StatusOr<ArrayInfo> Client::Describe(std::string_view name,
                                            const CallOptions& options) const {
-  return DescribeOne(*connections_, name, connections_->Deadline(options));
+  return DescribeOne(*replicas_, name, replicas_->Deadline(options));
 }
 
 absl::StatusOr<std::vector<ArrayInfo>> Client::List(std::string_view prefix,
                                                     const CallOptions& options) const {
-  const absl::Time deadline = connections_->Deadline(options);
+  const absl::Time deadline = replicas_->Deadline(options);
   std::vector<ArrayInfo> arrays;
   v1::ListArraysRequest request;
   request.set_prefix(prefix);
   do {
     WARPSET_ASSIGN_OR_RETURN(const auto page,
-                             connections_->Call(&Stub::ListArrays, request, deadline));
+                             replicas_->Call(Route::kHome, &Stub::ListArrays, request, deadline));
     for (const v1::ArrayInfo& array : page.arrays()) {
       WARPSET_ASSIGN_OR_RETURN(arrays.emplace_back(), Decode(array));
     }
@@ -156,38 +194,26 @@ absl::Status Client::Delete(std::string_view name, std::optional<uint64_t> if_ve
   v1::DeleteArrayRequest request;
   request.set_name(name);
   if (if_version) request.set_if_version(*if_version);
-  return connections_->Call(&Stub::DeleteArray, request, connections_->Deadline(options)).status();
+  return replicas_
+      ->Call(Route::kHome, &Stub::DeleteArray, request, replicas_->Deadline(options),
+             Effect::kRequested)
+      .status();
 }
 
 absl::StatusOr<ServerInfo> Client::Info(const CallOptions& options) const {
-  WARPSET_ASSIGN_OR_RETURN(const auto reply,
-                           connections_->Call(&Stub::GetServerInfo, v1::GetServerInfoRequest(),
-                                              connections_->Deadline(options)));
+  WARPSET_ASSIGN_OR_RETURN(
+      const auto reply, replicas_->Call(Route::kNearest, &Stub::GetServerInfo,
+                                        v1::GetServerInfoRequest(), replicas_->Deadline(options)));
   return Decode(reply);
 }
 
 absl::Status Client::Health(const CallOptions& options) const {
-  // These have the encodings of grpc.health.v1's messages. Code generated from that proto would
-  // clash with a program's own copy.
-  using Question = google::protobuf::Empty;
-  using Answer = google::protobuf::Int32Value;
-  constexpr int kServing = 1;
-
-  const auto context = connections_->NewContext(connections_->Deadline(options));
-  const Question question;
-  Answer answer;
-  grpc::Status status;
-  absl::Notification done;
-  grpc::TemplatedGenericStub<Question, Answer> stub(connections_->channel());
-  stub.UnaryCall(context.get(), "/grpc.health.v1.Health/Check", {}, &question, &answer,
-                 [&](grpc::Status outcome) {
-                   status = std::move(outcome);
-                   done.Notify();
-                 });
-  done.WaitForNotification();
-  WARPSET_RETURN_IF_ERROR(connections_->Outcome(status, *context));
-  if (answer.value() == kServing) return absl::OkStatus();
-  return absl::UnavailableError("the server is up, but not serving");
+  const absl::Time deadline = replicas_->Deadline(options);
+  const ConnectOptions& patience = replicas_->options();
+  return replicas_->Run(
+      Route::kNearest, deadline,
+      patience.wait_for_server ? patience.retry_for : absl::ZeroDuration(),
+      [&](const Connections& server, Effect&) { return CheckHealth(server, deadline); });
 }
 
 }  // namespace warpset

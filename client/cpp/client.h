@@ -28,14 +28,18 @@
 namespace warpset {
 
 namespace internal::client {
-class Connections;
+class Replicas;
 }
 
 struct ConnectOptions {
   // The most connections that one large array is spread over, up to 64. Each opens on first use.
   int connections = 8;
-  // For each call, its transfers included.
+  // For each call, its transfers and retries included.
   absl::Duration timeout = absl::InfiniteDuration();
+  // How long after its first failure a call that is safe to repeat is retried. Zero for never.
+  absl::Duration retry_for = absl::Seconds(30);
+  // Retry even before any server has answered. Otherwise a wrong address fails at once.
+  bool wait_for_server = false;
 
   // A bearer token, sent with every call. Without TLS, it travels in the clear.
   std::string token = {};
@@ -102,7 +106,9 @@ struct RunOutput {
 class Client {
  public:
   // `address` is "host:port", "unix:path" or another gRPC target. The first call connects, and
-  // is UNAVAILABLE if no server answers.
+  // is UNAVAILABLE if no server answers. Where it stands for several, as a list with commas or a
+  // name with several addresses, calls that name no resident array go to each in turn, and the
+  // others to the first.
   static absl::StatusOr<Client> Connect(std::string_view address,
                                         const ConnectOptions& options = {});
 
@@ -150,17 +156,17 @@ class Client {
 
   absl::StatusOr<ServerInfo> Info(const CallOptions& options = {}) const;
 
-  // OK if the server is serving, else UNAVAILABLE.
+  // OK if the server is serving, else UNAVAILABLE. Retried only with `wait_for_server`.
   absl::Status Health(const CallOptions& options = {}) const;
 
  private:
-  explicit Client(std::shared_ptr<const internal::client::Connections> connections)
-      : connections_(std::move(connections)) {}
+  explicit Client(std::shared_ptr<internal::client::Replicas> replicas)
+      : replicas_(std::move(replicas)) {}
 
   absl::StatusOr<int64_t> GetBytes(const LazyArray& array, DType dtype, std::span<std::byte> buffer,
                                    const CallOptions& options) const;
 
-  std::shared_ptr<const internal::client::Connections> connections_;
+  std::shared_ptr<internal::client::Replicas> replicas_;
 };
 
 }  // namespace warpset

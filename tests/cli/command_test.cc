@@ -24,13 +24,9 @@ std::string Contents(const fs::path& path) {
 class CommandTest : public ServedTest {
  protected:
   void SetUp() override {
-    std::string pattern = fs::temp_directory_path() / "warpset-test-XXXXXX";
-    ASSERT_NE(mkdtemp(pattern.data()), nullptr);
-    folder_ = pattern;
     Write("a.txt", "5\n1\n3\n3\n");
     Write("b.txt", "3,4");
   }
-  void TearDown() override { fs::remove_all(folder_); }
 
   void Write(const std::string& name, const std::string& bytes) {
     std::ofstream(folder_ / name) << bytes;
@@ -38,8 +34,9 @@ class CommandTest : public ServedTest {
 
   // Runs a script in the test's folder, and gives its output. `errors_` gets the rest.
   std::string Shell(const std::string& script, int exit_code = 0) {
-    Process shell({"env", "WARPSET_SERVER=" + server_->address(), "sh", "-ec",
-                   "cd \"$0\"; PATH=$1:$PATH; exec 2>.errors; " + script, folder_, Sibling("")});
+    Process shell({"env", "WARPSET_SERVER=" + server_.address(), "sh", "-ec",
+                   "cd \"$0\"; PATH=$1:$PATH; exec 2>.errors; " + script, folder_ / "",
+                   Sibling("")});
     std::string output = shell.Read();
     const int code = shell.Wait();
     errors_ = Contents(folder_ / ".errors");
@@ -53,7 +50,7 @@ class CommandTest : public ServedTest {
     return errors_;
   }
 
-  fs::path folder_;
+  const Folder folder_;
   std::string errors_;
   int64_t peak_bytes_ = 0;
 };
@@ -246,6 +243,35 @@ TEST_F(CommandTest, ExitCodesTellFailuresApart) {
   EXPECT_THAT(Failure("warpset health --server unix:$PWD/nobody", 3), HasSubstr("nobody"));
   EXPECT_THAT(Failure("warpset put a missing.txt", 4), HasSubstr("missing.txt"));
   Failure("warpset put a a.txt --if-version 0; warpset put a b.txt --if-version 0", 5);
+}
+
+TEST_F(CommandTest, TakesCredentialsFromFlagsOrVariables) {
+  const Keys keys;
+  const ServerProcess guarded(keys.ServerFlags());
+  const std::string start = absl::StrCat("cd ", keys / "", "; WARPSET_SERVER=", guarded.address(),
+                                         "; token=", Keys::kToken, "; ");
+  const std::string fill =
+      start + "warpset fill 1 7 --tls-ca ca.pem --tls-cert client.pem --tls-key client.key ";
+  EXPECT_EQ(Shell(fill + "--token $token --tls-server-name warpset.test"), "7\n");
+  EXPECT_THAT(Failure(fill), AllOf(HasSubstr("token"), HasSubstr("(request ")));
+  EXPECT_THAT(Failure(start + "warpset health --tls", 3), HasSubstr("isn't trusted"));
+
+  const std::string exports = start +
+                              "export WARPSET_TOKEN=$token WARPSET_TLS_CA=ca.pem "
+                              "WARPSET_CLIENT_CERT=client.pem WARPSET_CLIENT_KEY=client.key; ";
+  EXPECT_EQ(Shell(exports + "warpset fill 1 7"), "7\n");
+  EXPECT_THAT(Shell(exports + "warpset --help"), testing::Not(HasSubstr(Keys::kToken)));
+  EXPECT_THAT(Failure(exports + "WARPSET_TLS_SERVER_NAME=other.test warpset ls", 3),
+              HasSubstr("another name"));
+}
+
+TEST_F(CommandTest, WaitsForAServerIfAsked) {
+  const std::string address = "unix:" + folder_ / "socket";
+  Failure("warpset health --wait --retry-for 100ms --server " + address, 3);
+  Process waiting({Sibling("warpset"), "fill", "1", "7", "--wait", "--server", address});
+  absl::SleepFor(absl::Milliseconds(300));
+  const ServerProcess late({}, address);
+  EXPECT_EQ(waiting.Read(), "7\n");
 }
 
 TEST_F(CommandTest, BenchLeavesNothingBehind) {

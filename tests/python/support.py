@@ -126,8 +126,8 @@ class Proxy:
                 heard = time.monotonic()
                 marker = self._cuts.get(upward)
                 if marker and marker in data and self._cuts.pop(upward, None):
-                    source.shutdown(socket.SHUT_RDWR)
-                    break
+                    _close(source, sink)
+                    return
                 if upward and self._allowance is not None:
                     self._allowance -= len(data)
                     if self._allowance < 0:
@@ -142,10 +142,14 @@ class Proxy:
 
     def __exit__(self, *exception):
         self.resume()
-        for end in self._sockets:
-            with contextlib.suppress(OSError):
-                end.shutdown(socket.SHUT_RDWR)
-            end.close()
+        _close(*self._sockets)
+
+
+def _close(*ends):
+    for end in ends:
+        with contextlib.suppress(OSError):
+            end.shutdown(socket.SHUT_RDWR)
+        end.close()
 
 
 def assert_same(actual, expected, dtype=None):

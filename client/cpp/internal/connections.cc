@@ -2,20 +2,54 @@
 
 #include <utility>
 
+#include "absl/strings/cord.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "grpcpp/create_channel.h"
 
 namespace warpset::internal::client {
+namespace {
 
-Connections::Connections(std::string address, const ConnectOptions& options,
+constexpr std::string_view kFaultPayload = "warpset/fault";
+
+// Empty if there is none.
+std::string_view Trailer(const grpc::ClientContext& context, const char* key) {
+  const auto& trailers = context.GetServerTrailingMetadata();
+  const auto found = trailers.find(key);
+  if (found == trailers.end()) return {};
+  return {found->second.data(), found->second.size()};
+}
+
+// By how gRPC begins the message of a call that it found no connection for. Were it to choose other
+// words, fewer calls would be repeated.
+bool WasNeverSent(std::string_view message) {
+  return message.starts_with("failed to connect to all addresses") ||
+         message.starts_with("errors resolving") || message.starts_with("DNS resolution failed") ||
+         message.starts_with("empty address list");
+}
+
+}  // namespace
+
+absl::Status WithFault(absl::Status status, Fault fault) {
+  status.SetPayload(kFaultPayload, absl::Cord(std::string(1, static_cast<char>(fault))));
+  return status;
+}
+
+std::optional<Fault> FaultOf(const absl::Status& status) {
+  const auto payload = status.GetPayload(kFaultPayload);
+  return payload ? std::optional(static_cast<Fault>((*payload)[0])) : std::nullopt;
+}
+
+Connections::Connections(std::string target, const std::string& name, const ConnectOptions& options,
                          Credentials credentials)
-    : address_(std::move(address)),
-      options_(options),
+    : target_(std::move(target)),
+      label_(name.empty() ? target_ : absl::StrCat(target_, " (", name, ")")),
+      authority_(options.tls_server_name.empty() ? name : options.tls_server_name),
+      lane_count_(options.connections),
       credentials_(std::move(credentials)),
       channel_(NewChannel()),
-      lanes_(options.connections) {}
+      lanes_(lane_count_) {}
 
 std::shared_ptr<grpc::Channel> Connections::NewChannel() const {
   grpc::ChannelArguments arguments;
@@ -28,12 +62,18 @@ std::shared_ptr<grpc::Channel> Connections::NewChannel() const {
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 8 << 20);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, 4 << 20);
-  // The default, two minutes, would leave a client refusing calls long after a restart.
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
-  if (!options_.tls_server_name.empty()) {
-    arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, options_.tls_server_name);
-  }
-  return grpc::CreateCustomChannel(address_, credentials_.channel, arguments);
+  // The defaults would leave a client refusing calls for minutes after a restart.
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1'000);
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1'000);
+  // Pings stop middleboxes from dropping a quiet connection, and find a server that has vanished.
+  // Servers allow one in 5 seconds. The answer may wait behind megabytes of chunks.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 60'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  if (!authority_.empty()) arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, authority_);
+  return grpc::CreateCustomChannel(target_, credentials_.channel, arguments);
 }
 
 const Connections::Lane& Connections::Open(int lane) const {
@@ -61,10 +101,6 @@ bool Connections::AwaitReady(int lane, const std::stop_token& stop) const {
   }
 }
 
-absl::Time Connections::Deadline(const CallOptions& options) const {
-  return absl::Now() + options.timeout.value_or(options_.timeout);
-}
-
 std::unique_ptr<grpc::ClientContext> Connections::NewContext(absl::Time deadline) const {
   auto context = std::make_unique<grpc::ClientContext>();
   if (deadline != absl::InfiniteFuture()) context->set_deadline(absl::ToChronoTime(deadline));
@@ -76,19 +112,64 @@ std::unique_ptr<grpc::ClientContext> Connections::NewContext(absl::Time deadline
 
 absl::Status Connections::Outcome(const grpc::Status& status,
                                   const grpc::ClientContext& context) const {
-  if (status.ok()) return absl::OkStatus();
-  std::string message = status.error_message();
-  const auto& trailers = context.GetServerTrailingMetadata();
-  if (const auto found = trailers.find("warpset-request-id"); found != trailers.end()) {
-    const std::string_view id(found->second.data(), found->second.size());
-    if (!absl::StrContains(message, id)) absl::StrAppend(&message, " (request ", id, ")");
-  } else if (status.error_code() == grpc::StatusCode::UNAVAILABLE) {
-    if (const std::string_view advice = credentials_.Advise(message); !advice.empty()) {
-      message = absl::StrCat(advice, " (", message, ")");
-    }
-    message = absl::StrCat("no answer from a server at ", address_, ": ", message);
+  if (status.ok()) {
+    Succeeded(context);
+    return absl::OkStatus();
   }
-  return {static_cast<absl::StatusCode>(status.error_code()), message};
+  const auto code = static_cast<absl::StatusCode>(status.error_code());
+  return Trailer(context, "warpset-request-id").empty()
+             ? Unanswered(code, status.error_message())
+             : Refused(code, status.error_message(), context);
+}
+
+void Connections::Succeeded(const grpc::ClientContext& context) const {
+  if (!reachable_) reachable_ = true;
+  if (knows_boot_id_) return;
+  const absl::MutexLock lock(mutex_);
+  if (knows_boot_id_) return;
+  first_boot_id_ = Trailer(context, "warpset-boot-id");
+  knows_boot_id_ = !first_boot_id_.empty();
+}
+
+absl::Status Connections::Refused(absl::StatusCode code, std::string message,
+                                  const grpc::ClientContext& context) const {
+  reachable_ = true;
+  const bool unavailable = code == absl::StatusCode::kUnavailable;
+  if (unavailable) message = absl::StrCat(label_, ": ", message);
+  if (code == absl::StatusCode::kNotFound && knows_boot_id_ &&
+      first_boot_id_ != Trailer(context, "warpset-boot-id")) {
+    absl::StrAppend(&message, "; the server at ", label_,
+                    " has restarted since this client first reached it, which lost every array "
+                    "that wasn't persisted");
+  }
+  const std::string_view id = Trailer(context, "warpset-request-id");
+  if (!absl::StrContains(message, id)) absl::StrAppend(&message, " (request ", id, ")");
+  absl::Status status(code, message);
+  if (!unavailable && Trailer(context, "warpset-refusal") != "queue") return status;
+  return WithFault(std::move(status), Fault::kDeclined);
+}
+
+absl::Status Connections::Unanswered(absl::StatusCode code, std::string message) const {
+  if (code == absl::StatusCode::kDeadlineExceeded) {
+    return {code, absl::StrCat("the deadline passed, with no answer from ", label_)};
+  }
+  if (code == absl::StatusCode::kCancelled) {
+    // We cancel a call ourselves only for another error, which is the one reported.
+    code = absl::StatusCode::kUnavailable;
+    message = "it dropped the call, as it does when it stops or a stream stalls";
+  }
+  if (code != absl::StatusCode::kUnavailable) return {code, message};
+  const bool sent = !WasNeverSent(message);
+  reachable_ = sent;
+  if (sent) {
+    return WithFault({code, absl::StrCat("lost the server at ", label_, ": ", message)},
+                     Fault::kLost);
+  }
+  if (const std::string_view advice = credentials_.Advise(message); !advice.empty()) {
+    message = absl::StrCat(advice, " (", message, ")");
+  }
+  return WithFault({code, absl::StrCat("no answer from a server at ", label_, ": ", message)},
+                   Fault::kUnreachable);
 }
 
 }  // namespace warpset::internal::client

@@ -1,9 +1,13 @@
-// The channels to a server, and what every RPC over them shares.
+// The channels to one server, and what every RPC over them shares.
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/base/thread_annotations.h"
@@ -12,6 +16,7 @@
 #include "absl/time/time.h"
 #include "grpcpp/channel.h"
 #include "grpcpp/client_context.h"
+#include "warpset/base/status.h"
 #include "warpset/client/client.h"
 #include "warpset/client/internal/credentials.h"
 #include "warpset/v1/service.grpc.pb.h"
@@ -19,32 +24,52 @@
 namespace warpset::internal::client {
 
 using Stub = v1::ArrayService::Stub;
+template <typename Request, typename Response>
+using UnaryMethod = grpc::Status (Stub::*)(grpc::ClientContext*, const Request&, Response*);
+
+// A failure that another attempt might not have. It travels as a payload of the status.
+enum class Fault : uint8_t {
+  // There was no connection to send the call on.
+  kUnreachable,
+  // The server turned the call away, having done nothing.
+  kDeclined,
+  // The connection broke, and the server may have acted.
+  kLost,
+};
+
+absl::Status WithFault(absl::Status status, Fault fault);
+std::optional<Fault> FaultOf(const absl::Status& status);
 
 // Thread-safe. Lane 0 carries every call, and the others only ranges of large arrays.
 class Connections {
  public:
-  Connections(std::string address, const ConnectOptions& options, Credentials credentials);
+  // `name` is the address that was looked up, if `target` is one of its replicas, and else empty.
+  Connections(std::string target, const std::string& name, const ConnectOptions& options,
+              Credentials credentials);
 
-  int lanes() const { return options_.connections; }
+  const std::string& target() const { return target_; }
+  // For messages.
+  const std::string& label() const { return label_; }
+  // Whether the last call to end got as far as a server.
+  bool reachable() const { return reachable_; }
+
+  int lanes() const { return lane_count_; }
   Stub& stub(int lane = 0) const;
   // Connects a lane. False if that fails, or is still going on at `stop`.
   bool AwaitReady(int lane, const std::stop_token& stop) const;
   const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
-
-  absl::Time Deadline(const CallOptions& options) const;
 
   // Every RPC's context comes from here, and its status goes through Outcome().
   std::unique_ptr<grpc::ClientContext> NewContext(absl::Time deadline) const;
   absl::Status Outcome(const grpc::Status& status, const grpc::ClientContext& context) const;
 
   template <typename Request, typename Response>
-  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
-                                                             Response*),
-                                const Request& request, absl::Time deadline) const {
+  absl::StatusOr<Response> Call(UnaryMethod<Request, Response> method, const Request& request,
+                                absl::Time deadline) const {
     const std::unique_ptr<grpc::ClientContext> context = NewContext(deadline);
     Response response;
     const grpc::Status status = (stub().*method)(context.get(), request, &response);
-    if (!status.ok()) return Outcome(status, *context);
+    WARPSET_RETURN_IF_ERROR(Outcome(status, *context));
     return response;
   }
 
@@ -58,10 +83,22 @@ class Connections {
   const Lane& Open(int lane) const;
   std::shared_ptr<grpc::Channel> NewChannel() const;
 
-  const std::string address_;
-  const ConnectOptions options_;
+  // The outcomes of a call that succeeded, that the server failed, and that gRPC failed.
+  void Succeeded(const grpc::ClientContext& context) const;
+  absl::Status Refused(absl::StatusCode code, std::string message,
+                       const grpc::ClientContext& context) const;
+  absl::Status Unanswered(absl::StatusCode code, std::string message) const;
+
+  const std::string target_;
+  const std::string label_;
+  const std::string authority_;
+  const int lane_count_;
   const Credentials credentials_;
   const std::shared_ptr<grpc::Channel> channel_;
+  mutable std::atomic<bool> reachable_ = false;
+  // Once this is set, `first_boot_id_` never changes and may be read without the lock.
+  mutable std::atomic<bool> knows_boot_id_ = false;
+  mutable std::string first_boot_id_;
   mutable absl::Mutex mutex_;
   mutable std::vector<Lane> lanes_ ABSL_GUARDED_BY(mutex_);
 };

@@ -1,12 +1,34 @@
 #include "warpset/client/internal/json_plan.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "google/protobuf/json/json.h"
 #include "warpset/base/status.h"
 #include "warpset/v1/plan.pb.h"
 
 namespace warpset::internal::client {
+namespace {
+
+// By reflection, so that a new operation's operands are found too. Messages nest only a few deep.
+bool HoldsResident(const google::protobuf::Message& message) {
+  if (message.GetDescriptor() == v1::Resident::descriptor()) return true;
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  return std::ranges::any_of(fields, [&](const google::protobuf::FieldDescriptor* field) {
+    if (field->message_type() == nullptr) return false;
+    if (!field->is_repeated()) return HoldsResident(reflection.GetMessage(message, field));
+    for (int index = 0; index < reflection.FieldSize(message, field); ++index) {
+      if (HoldsResident(reflection.GetRepeatedMessage(message, field, index))) return true;
+    }
+    return false;
+  });
+}
+
+}  // namespace
+
+bool ReadsResidents(const v1::Plan& plan) { return HoldsResident(plan); }
 
 absl::Status ParseJsonPlan(std::string_view json, v1::Plan& plan) {
   return WithContext(google::protobuf::json::JsonStringToMessage(json, &plan), "not a plan");

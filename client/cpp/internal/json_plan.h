@@ -14,6 +14,8 @@ namespace warpset::internal::client {
 
 absl::Status ParseJsonPlan(std::string_view json, v1::Plan& plan);
 
+bool ReadsResidents(const v1::Plan& plan);
+
 // How many outputs have their elements sent back.
 int64_t CountReturned(const v1::Plan& plan);
 absl::StatusOr<int64_t> CountReturned(std::string_view json);

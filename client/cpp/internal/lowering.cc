@@ -147,6 +147,7 @@ class Lowering {
 
   Terms Emit(const Node&, const ResidentSource& source) {
     lowered_.resident_names.push_back(source.name);
+    request().reads_residents = true;
     std::vector<Term> terms(1);
     v1::Resident& resident = *terms[0].operand.mutable_resident();
     resident.set_name(source.name);

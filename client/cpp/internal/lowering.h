@@ -20,6 +20,7 @@ struct Request {
   std::vector<ArraySink*> sinks;
   // Whether it has no inputs, and its results are sure to fit one small message.
   bool small = false;
+  bool reads_residents = false;
 };
 
 // Resident arrays as they were described.

@@ -13,13 +13,14 @@ namespace warpset::internal::client {
 namespace {
 
 absl::StatusOr<RunResult> SendUnary(const Connections& connections, Request& request,
-                                    absl::Time deadline, bool& ran) {
+                                    absl::Time deadline, Stage& stage) {
   v1::RunRequest message;
   message.set_packed(true);
   message.mutable_plan()->Swap(&request.plan);
+  stage = Stage::kSent;
   WARPSET_ASSIGN_OR_RETURN(const auto reply, connections.Call(&Stub::Run, message, deadline));
   message.mutable_plan()->Swap(&request.plan);
-  ran = true;
+  stage = Stage::kRan;
 
   Arrival arrival;
   WARPSET_RETURN_IF_ERROR(arrival.Open(request, reply.results()));
@@ -33,7 +34,7 @@ absl::StatusOr<RunResult> SendUnary(const Connections& connections, Request& req
 
 // The exchange that service.proto describes for RunStream.
 absl::StatusOr<RunResult> Converse(Transfer& transfer, Loans& loans, const Request& request,
-                                   bool& ran) {
+                                   Stage& stage) {
   const bool striped = transfer.connections().lanes() > 1;
   v1::RunStreamRequest message;
   v1::RunStreamRequest::Start& start = *message.mutable_start();
@@ -59,6 +60,7 @@ absl::StatusOr<RunResult> Converse(Transfer& transfer, Loans& loans, const Reque
     const v1::Handle* const handle = index < handles.size() ? &handles[index] : nullptr;
     WARPSET_RETURN_IF_ERROR(Upload(transfer, loans, index, *request.inputs[index], handle));
   }
+  stage = Stage::kSent;
   if (striped) {
     message.mutable_inputs_sent();
     WARPSET_RETURN_IF_ERROR(transfer.Write(message));
@@ -67,7 +69,7 @@ absl::StatusOr<RunResult> Converse(Transfer& transfer, Loans& loans, const Reque
   }
 
   WARPSET_ASSIGN_OR_RETURN(reply, transfer.Read(v1::RunStreamResponse::kResults));
-  ran = true;
+  stage = Stage::kRan;
   Arrival arrival;
   WARPSET_RETURN_IF_ERROR(arrival.Open(request, reply.results().results()));
   WARPSET_RETURN_IF_ERROR(Download(transfer, arrival, reply.results(), /*still_open=*/striped));
@@ -78,12 +80,12 @@ absl::StatusOr<RunResult> Converse(Transfer& transfer, Loans& loans, const Reque
 }  // namespace
 
 absl::StatusOr<RunResult> Send(const Connections& connections, Request request, absl::Time deadline,
-                               const CallOptions& options, bool& ran) {
-  if (request.small) return SendUnary(connections, request, deadline, ran);
+                               const CallOptions& options, Stage& stage) {
+  if (request.small) return SendUnary(connections, request, deadline, stage);
   // Outlives the transfer, whose end is what makes gRPC let go of the last chunks.
   Loans loans;
   Transfer transfer(connections, deadline, options);
-  absl::StatusOr<RunResult> result = Converse(transfer, loans, request, ran);
+  absl::StatusOr<RunResult> result = Converse(transfer, loans, request, stage);
   WARPSET_RETURN_IF_ERROR(transfer.Finish(result.status()));
   return result;
 }

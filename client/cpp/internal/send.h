@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "warpset/client/internal/connections.h"
@@ -7,10 +9,19 @@
 
 namespace warpset::internal::client {
 
+// How far a plan had come when its call ended.
+enum class Stage : uint8_t {
+  // Its upload wasn't over, so it can't have run.
+  kUnsent,
+  // It has stored nothing if the server refused it, but may have if the server was lost.
+  kSent,
+  // Its stores have taken effect, and its sinks may have been written to.
+  kRan,
+};
+
 // Runs a plan: by the unary call if it is small, else over a stream. On return, failed or not,
-// nothing refers to its inputs or sinks any more. `ran` is set once results have begun to arrive,
-// after which an error no longer means that nothing was stored.
+// nothing refers to its inputs or sinks any more.
 absl::StatusOr<RunResult> Send(const Connections& connections, Request request, absl::Time deadline,
-                               const CallOptions& options, bool& ran);
+                               const CallOptions& options, Stage& stage);
 
 }  // namespace warpset::internal::client

@@ -21,14 +21,11 @@
 namespace warpset::test {
 namespace {
 
-Words ServerCommand(const Words& flags) {
+Words ServerCommand(const Words& flags, const std::string& listen) {
   const char* const backend = std::getenv("WARPSET_TEST_BACKEND");
-  Words command = {Sibling("warpset-server"),
-                   "--listen=127.0.0.1:0",
-                   "--metrics-listen=127.0.0.1:0",
-                   "--memory-limit=1GiB",
-                   "--backend",
-                   backend == nullptr ? "cpu" : backend};
+  Words command = {
+      Sibling("warpset-server"), "--listen=" + listen, "--metrics-listen=127.0.0.1:0",
+      "--memory-limit=1GiB",     "--backend",          backend == nullptr ? "cpu" : backend};
   command.insert(command.end(), flags.begin(), flags.end());
   return command;
 }
@@ -80,11 +77,44 @@ int Process::Wait() {
   return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
-ServerProcess::ServerProcess(const Words& flags) : process_(ServerCommand(flags)) {
+ServerProcess::ServerProcess(Words flags, std::string listen)
+    : flags_(std::move(flags)), address_(std::move(listen)) {
+  Start();
+}
+
+void ServerProcess::Start() {
+  process_.emplace(ServerCommand(flags_, address_));
   // "warpset-server listening on ADDRESS, metrics on ADDRESS"
-  const Words words = absl::StrSplit(process_.Read(','), ' ');
+  const Words words = absl::StrSplit(process_->Read(','), ' ');
   if (words.size() != 4) throw std::runtime_error("the server didn't start");
   address_ = words.back();
+}
+
+Folder::Folder() : path_(std::filesystem::temp_directory_path() / "warpset-test-XXXXXX") {
+  if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("no folder");
+}
+
+Folder::~Folder() { std::filesystem::remove_all(path_); }
+
+Keys::Keys() {
+  constexpr const char* kScript = R"(
+    cd "$0"
+    printf '%s\n%s read-only\n' "$1" "$2" >tokens
+    issue() {
+      openssl req -config /dev/null -x509 -noenc -newkey ec -pkeyopt group:P-256 \
+        -subj /CN=$1 -out $1.pem -keyout $1.key $2 2>openssl.log
+    }
+    for name in ca stranger; do issue $name '-addext basicConstraints=critical,CA:true'; done
+    issue client '-CA ca.pem -CAkey ca.key'
+    issue server '-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1,DNS:warpset.test')";
+  if (Process({"sh", "-ec", kScript, *this / "", kToken, kReadOnlyToken}).Wait() != 0) {
+    throw std::runtime_error("openssl made no certificates");
+  }
+}
+
+Words Keys::ServerFlags() const {
+  return {"--token-file", *this / "tokens",     "--tls-cert",      *this / "server.pem",
+          "--tls-key",    *this / "server.key", "--tls-client-ca", *this / "ca.pem"};
 }
 
 bool ServedTest::ComesToRest() const {

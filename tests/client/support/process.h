@@ -43,13 +43,46 @@ class Process {
 // A warpset-server on a loopback port, with the back end that $WARPSET_TEST_BACKEND names.
 class ServerProcess {
  public:
-  explicit ServerProcess(const Words& flags = {});
+  // For a server that a test stops: no other will come to have its port there.
+  static constexpr const char* kApart = "127.0.0.2:0";
+
+  explicit ServerProcess(Words flags = {}, std::string listen = "127.0.0.1:0");
 
   const std::string& address() const { return address_; }
+  // Kills it, and starts it again at the same address.
+  void Stop() { process_.reset(); }
+  void Start();
 
  private:
-  Process process_;
+  const Words flags_;
+  std::optional<Process> process_;
   std::string address_;
+};
+
+// A temporary folder, deleted when dropped.
+class Folder {
+ public:
+  Folder();
+  Folder(const Folder&) = delete;
+  ~Folder();
+
+  std::string operator/(const std::string& name) const { return path_ + "/" + name; }
+
+ private:
+  std::string path_;
+};
+
+// A file `tokens`, and NAME.pem and NAME.key for the authorities `ca` and `stranger`, and for a
+// `server` (127.0.0.1 and warpset.test) and a `client` that `ca` has signed.
+class Keys : public Folder {
+ public:
+  static constexpr const char* kToken = "0123456789abcdef-writer";
+  static constexpr const char* kReadOnlyToken = "0123456789abcdef-reader";
+
+  Keys();
+
+  // For a server that asks for both a token and a client certificate.
+  Words ServerFlags() const;
 };
 
 // A server for each test, and a client of it.
@@ -68,8 +101,8 @@ class ServedTest : public testing::Test {
   // Whether the server's memory in use comes down to that of its resident arrays.
   bool ComesToRest() const;
 
-  std::optional<ServerProcess> server_{std::in_place};
-  Client client_ = *Client::Connect(server_->address());
+  ServerProcess server_;
+  Client client_ = *Client::Connect(server_.address());
 };
 
 inline absl::Status StatusOf(const absl::Status& status) { return status; }

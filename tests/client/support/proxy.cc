@@ -8,8 +8,14 @@
 #include <stdexcept>
 #include <utility>
 
+#include "absl/time/clock.h"
+
 namespace warpset::test {
 namespace {
+
+// The header of an HTTP/2 PING frame, and the least time between two that servers allow.
+constexpr std::string_view kPing("\0\0\x08\x06\0\0\0\0\0", 9);
+constexpr absl::Duration kPingInterval = absl::Seconds(5);
 
 sockaddr_in Loopback(int port) {
   sockaddr_in address = {};
@@ -24,6 +30,13 @@ int NewSocket() {
   const int on = 1;
   setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
   return descriptor;
+}
+
+// A shutdown alone would leave a peer that is in mid-write waiting for room.
+void Reset(int descriptor) {
+  shutdown(descriptor, SHUT_RDWR);
+  const sockaddr nowhere = {.sa_family = AF_UNSPEC, .sa_data = {}};
+  static_cast<void>(connect(descriptor, &nowhere, sizeof(nowhere)));
 }
 
 }  // namespace
@@ -62,19 +75,27 @@ void RoundRobinProxy::Accept() {
       shutdown(near, SHUT_RDWR);
       continue;
     }
-    relays_.emplace_back([=, this] { Relay(near, far, number > 0); });
-    relays_.emplace_back([=, this] { Relay(far, near, number > 0); });
+    relays_.emplace_back([=, this] { Relay(near, far, Way::kUp, number > 0); });
+    relays_.emplace_back([=, this] { Relay(far, near, Way::kDown, number > 0); });
   }
 }
 
-void RoundRobinProxy::Relay(int from, int to, bool side) {
+void RoundRobinProxy::Relay(int from, int to, Way way, bool side) {
   std::vector<char> block(1 << 16);
+  absl::Time heard = absl::Now();
   for (ssize_t count = 0; (count = recv(from, block.data(), block.size(), 0)) > 0;) {
+    const std::string_view bytes(block.data(), count);
+    const absl::Duration quiet = absl::Now() - std::exchange(heard, absl::Now());
+    if (way == Way::kUp && bytes.starts_with(kPing) && quiet > kPingInterval) kept_alive_ = true;
+    if (cut_ == way && bytes.find(kMarker) != std::string_view::npos &&
+        cut_.exchange(Way::kNone) == way) {
+      break;
+    }
     if (side && side_bytes_.fetch_add(count) + count > side_limit_) break;
     if (send(to, block.data(), count, MSG_NOSIGNAL) != count) break;
   }
-  shutdown(from, SHUT_RDWR);
-  shutdown(to, SHUT_RDWR);
+  Reset(from);
+  Reset(to);
 }
 
 }  // namespace warpset::test

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -25,9 +26,16 @@ class RoundRobinProxy {
   // Accepts all connections but the first, and then never answers them.
   void StallSides() { stall_sides_ = true; }
 
+  static constexpr std::string_view kMarker = "cut-here";
+  enum class Way : uint8_t { kNone, kUp, kDown };
+  // Breaks the next connection to carry kMarker that way, before it arrives.
+  void CutAtMarker(Way way) { cut_ = way; }
+  // Whether a client has sent a ping that servers allow.
+  bool kept_alive() const { return kept_alive_; }
+
  private:
   void Accept();
-  void Relay(int from, int to, bool side);
+  void Relay(int from, int to, Way way, bool side);
 
   const std::vector<std::string> servers_;
   const int listener_;
@@ -36,6 +44,8 @@ class RoundRobinProxy {
   std::atomic<int64_t> side_bytes_ = 0;
   std::atomic<int64_t> side_limit_ = INT64_MAX;
   std::atomic<bool> stall_sides_ = false;
+  std::atomic<Way> cut_ = Way::kNone;
+  std::atomic<bool> kept_alive_ = false;
   // These two belong to the accepting thread while it runs.
   std::vector<int> sockets_;
   std::vector<std::jthread> relays_;

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "warpset/client/internal/lowering.h"
+#include "warpset/client/internal/replicas.h"
+
+namespace warpset::internal::client {
+
+// As Send(), but to the server that the plan belongs on, and again after a fault where that is
+// safe. An attempt uses up its request, and `remake` gives another like it. `ran` is set if
+// results had begun to arrive, after which an error no longer means that nothing was stored.
+absl::StatusOr<RunResult> Submit(Replicas& replicas, Request request,
+                                 absl::FunctionRef<absl::StatusOr<Request>()> remake,
+                                 absl::Time deadline, const CallOptions& options, bool& ran);
+
+}  // namespace warpset::internal::client
