@@ -274,6 +274,19 @@ TEST_F(CommandTest, WaitsForAServerIfAsked) {
   EXPECT_EQ(waiting.Read(), "7\n");
 }
 
+TEST_F(CommandTest, PersistsWhereThereIsADataFolder) {
+  EXPECT_THAT(Failure("warpset put a a.txt --persist"), HasSubstr("--data-dir"));
+  ServerProcess durable({"--data-dir", folder_ / "data"}, ServerProcess::kApart);
+  const std::string there = "WARPSET_SERVER=" + durable.address() + "; ";
+  Shell(there + "warpset put a a.txt --persist; warpset diff @a b.txt --store c --persist");
+  Shell(there + "warpset put b b.txt");
+  durable.Stop();
+  durable.Start();
+  EXPECT_EQ(Shell(there + "warpset eval 'a - c'"), "3\n");
+  EXPECT_THAT(Shell(there + "warpset ls c"), HasSubstr("persisted"));
+  EXPECT_THAT(Failure(there + "warpset get b", 4), HasSubstr("restart"));
+}
+
 TEST_F(CommandTest, BenchLeavesNothingBehind) {
   const std::string bench = "warpset bench --bytes 9MiB --repeats 1 --clients 2 --seconds 0.02 ";
   EXPECT_THAT(Shell(bench + "--connections 2 --json"),

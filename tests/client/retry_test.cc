@@ -20,7 +20,8 @@ auto IsUnavailableWith(const std::string& text) {
 
 class RestartTest : public testing::Test {
  protected:
-  ServerProcess server_{{}, ServerProcess::kApart};
+  const Folder folder_;
+  ServerProcess server_{{"--data-dir", folder_ / "data"}, ServerProcess::kApart};
 };
 
 TEST_F(RestartTest, ACallWaitsForAServerThatHasAnsweredOrIsExpected) {
@@ -49,15 +50,19 @@ TEST_F(RestartTest, RetriesEnd) {
   EXPECT_THAT(call(brief, absl::InfiniteDuration()).message(), HasSubstr(server_.address()));
 }
 
-TEST_F(RestartTest, IsBlamedForTheArraysThatItLost) {
+TEST_F(RestartTest, KeepsWhatWasPersistedAndIsBlamedForTheRest) {
   const Client client = *Client::Connect(server_.address());
   ASSERT_THAT(client.Put("ids", std::vector{1}), Succeeds());
+  const auto kept = client.Put("kept", std::vector{2}, {.persist = true});
+  ASSERT_TRUE(kept.value().persisted);
   EXPECT_THAT(client.Describe("other").status().message(), Not(HasSubstr("has restarted")));
   server_.Stop();
   server_.Start();
   const auto blamed = FailsWith(absl::StatusCode::kNotFound, server_.address() + " has restarted");
   EXPECT_THAT(client.Count(LazyArray::Resident("ids")), blamed);
   EXPECT_THAT(client.Get(LazyArray::Resident("ids")), blamed);
+  const HostArray back = client.Get(LazyArray::Resident("kept", kept->version)).value();
+  EXPECT_THAT(*back.As<int>(), testing::ElementsAre(2));
 }
 
 class RetryTest : public ServedTest {

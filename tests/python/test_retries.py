@@ -18,8 +18,8 @@ MARKS = np.repeat(MARK, 3_000_000)
 
 
 @pytest.fixture
-def mortal():
-    with Server(listen=APART) as running:
+def mortal(tmp_path):
+    with Server("--data-dir", tmp_path, listen=APART) as running:
         yield running
 
 
@@ -110,9 +110,11 @@ def test_retries_end_and_name_the_server(mortal, limit):
     assert caught.value.request_id is None
 
 
-def test_a_restart_is_blamed_for_the_arrays_that_it_lost(mortal):
+def test_a_restart_keeps_what_was_persisted_and_is_blamed_for_the_rest(mortal):
     with ws.connect(mortal.address) as c:
         ids = c.put("ids", [1, 2])
+        kept = (ids + 1).store("kept", persist=True)
+        version = c.describe("kept").version
         with refused("^(?!.*has restarted)", StatusCode.NOT_FOUND):
             c.describe("other")
         mortal.stop()
@@ -120,7 +122,13 @@ def test_a_restart_is_blamed_for_the_arrays_that_it_lost(mortal):
         for use in ids.numpy, ws.isin(MARKS, ids.astype(np.uint64)).count:
             with refused(f"ids.*{mortal.address} has restarted", StatusCode.NOT_FOUND):
                 use()
-        assert_same(c.put("ids", [3]), [3])
+        assert_same(kept, [2, 3])
+        assert [(array.version, array.persisted) for array in c.list()] == [(version, True)]
+
+
+def test_persist_needs_a_data_folder(c):
+    with refused("--data-dir", StatusCode.FAILED_PRECONDITION):
+        c.put("ids", [1], persist=True)
 
 
 @pytest.mark.parametrize("upward", [True, False], ids=["request", "reply"])
