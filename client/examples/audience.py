@@ -33,9 +33,9 @@ def audience(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--include", type=Path, nargs="+", required=True)
-    parser.add_argument("--require", type=Path, nargs="+", default=[])
-    parser.add_argument("--suppress", type=Path, nargs="+", default=[])
+    parser.add_argument("--include", type=Path, nargs="+", action="extend", required=True)
+    parser.add_argument("--require", type=Path, nargs="+", action="extend", default=[])
+    parser.add_argument("--suppress", type=Path, nargs="+", action="extend", default=[])
     parser.add_argument("--at-least", type=int, default=3, help="lists that make an ID frequent")
     parser.add_argument("-o", "--output", type=Path, help="for the audience, one ID a line")
     parser.add_argument("--frequent", type=Path, help="for the frequent IDs")

@@ -16,15 +16,17 @@ NOT_A_BASE = 4
 
 def read_ids(path: Path) -> NDArray[np.uint64]:
     """A .npy file, or text with one ID a line or all on one line, below any title."""
-    if path.suffix == ".npy":
-        ids = np.load(path)
-        if ids.dtype.kind not in "iu" or ids.min(initial=0) < 0:
-            _refuse(path, "IDs must be whole numbers, and not negative")
-        return np.asarray(ids, np.uint64)
+    ids = _load(path) if path.suffix == ".npy" else _parse_ids(path)
+    if not ids.size:  # A failed export of an opt-out list mustn't pass for an empty one.
+        _refuse(path, "no IDs in it; if the list is really empty, leave it out")
+    if ids.size not in ids.shape or ids.dtype.kind not in "iu" or ids.min() < 0:
+        _refuse(path, "IDs must be one column of whole numbers, and not negative")
+    return np.asarray(ids, np.uint64).ravel()
+
+
+def _parse_ids(path: Path) -> NDArray[np.uint64]:
     fields = (re.findall(r"""[^\s,;"']+""", line) for line in _read_lines(path))
     rows = [(number, row) for number, row in enumerate(fields, 1) if row]
-    if not rows:  # A failed export of an opt-out list mustn't pass for an empty one.
-        _refuse(path, "no IDs in it; if the list is really empty, leave it out")
     first = next((i for i, (_, row) in enumerate(rows) if re.match(r"[-+.]?\d", row[0])), 0)
     for number, row in rows[:first]:
         print(f"{path}: skipped line {number}: {' '.join(row)!r}", file=sys.stderr)
@@ -51,7 +53,7 @@ def read_bases(path: Path) -> NDArray[np.uint8]:
 
 def read_points(path: Path) -> NDArray[Any]:
     """A .npy file with a row of x, y and z for each point."""
-    points: NDArray[Any] = np.load(path, mmap_mode="r")
+    points = _load(path)
     if points.ndim != 2 or points.shape[1] != 3:
         _refuse(path, f"expected N x 3 coordinates, not shape {points.shape}")
     return points
@@ -106,6 +108,13 @@ def read_table(
 
 def _plain(name: str) -> str:
     return " ".join(name.replace("_", " ").casefold().split())
+
+
+def _load(path: Path) -> NDArray[Any]:
+    try:
+        return np.asarray(np.lib.format.open_memmap(path, "r"))
+    except (OSError, ValueError) as error:
+        _refuse(path, f"can't read it as .npy: {error}")
 
 
 def _read_lines(path: Path) -> list[str]:

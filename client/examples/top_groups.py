@@ -33,7 +33,7 @@ def summarize(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path)
-    parser.add_argument("--by", nargs="+", required=True, help="the columns to group by")
+    parser.add_argument("--by", nargs="+", action="extend", required=True, help="the key columns")
     parser.add_argument("--value", required=True, help="the column to summarize")
     parser.add_argument("--where", required=True, help="the column to filter on")
     parser.add_argument("--at-least", type=float, required=True)
@@ -41,6 +41,8 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, help="a CSV file for every group")
     parser.add_argument("--server")
     args = parser.parse_args()
+    if taken := {"count", "sum", "min", "max", "mean"}.intersection(args.by):
+        parser.error(f"{min(taken)!r} names a column of the result; rename it in the file")
 
     table = read_table(args.table, args.by, [args.value, args.where], args.decimal)
     factors = {name: pd.factorize(table[name], sort=True) for name in args.by}

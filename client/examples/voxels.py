@@ -60,6 +60,8 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, help="a .npz file for every result")
     parser.add_argument("--server")
     args = parser.parse_args()
+    if not args.leaf > 0:
+        parser.error("--leaf must be positive")
 
     with ws.connect(args.server) as c:
         a, b = ([c.array(axis) for axis in read_points(path).T] for path in (args.a, args.b))

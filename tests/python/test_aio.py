@@ -22,6 +22,10 @@ def test_the_twin_runs_the_same_expressions(server):
             assert (await c.info()).array_count == 1
             with pytest.raises(TypeError, match=r"await c\.run"):
                 optout.numpy()
+            with pytest.raises(TypeError, match=r"await c\.contains"):
+                assert "optout" in c
+            with pytest.raises(TypeError, match=r"await c\.list"):
+                list(c)
             await c.delete("optout")
             with refused("optout", StatusCode.NOT_FOUND):
                 await c.count(optout)

@@ -129,6 +129,22 @@ def test_ambiguous_id_lists_are_refused(example, text, cause):
         example("audience", "--include", "ids.txt")
 
 
+def test_no_opt_out_list_is_dropped(example):
+    for name, ids in {
+        "all": [1, 2, 3],
+        "a": [1],
+        "b": [[2]],
+        "none": [],
+        "wide": [[1, 2]] * 2,
+    }.items():
+        np.save(name, np.array(ids, np.int64))
+    suppress = ["audience", "--include", "all.npy", "--suppress", "a.npy", "--suppress"]
+    assert "1 after suppression" in example(*suppress, "b.npy")
+    for name, cause in {"none": "no IDs", "wide": "one column", "absent": "can't read"}.items():
+        with pytest.raises(SystemExit, match=cause):
+            example(*suppress, f"{name}.npy")
+
+
 def test_kmers_stop_at_records_and_unknown_letters(example):
     Path("a.fasta").write_bytes(b">one\r\naaA\r\nANCCG\r\n\r\n>two\r\nTTT\r\n")
     Path("b.fasta").write_text(">short\nA\n")

@@ -83,6 +83,23 @@ def test_errors_carry_the_request_and_survive_pickling(c):
     assert error.code == grpc.StatusCode.INVALID_ARGUMENT
     assert error.request_id in str(error)
     assert "s2" in error.message
+    assert caught.value.__context__ is None
+
+
+def test_likely_slips_are_named(c):
+    x = c.array([1, 1])
+    for cause, slip in {
+        "name is a str": lambda: c.put(5, x),
+        "address is a str": lambda: ws.connect(50051),
+        r"give n as \(column, op\)": lambda: ws.group_by(x).agg(n="count"),
+        "op is a name": lambda: ws.reduce_by_key(x, x, np.add),
+        "pass its columns": lambda: c.run(ws.group_by(x).agg()),
+        "nulls or strings": lambda: c.array([None, "1"], float),
+    }.items():
+        with refused(cause):
+            slip()
+    with pytest.raises(TypeError):
+        ws.unique(x, True)  # NumPy's second argument asks for indices.
 
 
 @pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "mean", "any", "all", "cumsum"])

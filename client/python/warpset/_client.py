@@ -74,6 +74,8 @@ def connect(
     if connections < 1:
         raise invalid(f"connections must be at least 1, not {connections}")
     address = address or os.environ.get("WARPSET_SERVER") or "127.0.0.1:50051"
+    if not isinstance(address, str):
+        raise invalid(f'the address is a str such as "host:50051" or "a:1,b:1", not {address!r}')
     credentials = Credentials(token, tls, tls_ca, tls_cert, tls_key, tls_server_name)
     patience = Patience(
         _seconds(timeout, "timeout"), _seconds(retry_for, "retry_for"), wait_for_server
@@ -96,6 +98,12 @@ def _seconds(duration: object, name: str) -> float:
     return seconds
 
 
+def _named(name: object) -> str:
+    if not isinstance(name, str):
+        raise invalid(f"an array's name is a str, not {type(name).__name__}")
+    return name
+
+
 def _widen(values: Value, dtype: DType) -> Value:
     """A lazy array's elements can't be checked, so its dtype must vouch for them."""
     if dtype.kind in "iu" and not np.can_cast(values.dtype, dtype):
@@ -114,7 +122,7 @@ class Store:
     if_version: Condition | None = None
 
     def _message(self, name: str) -> plan_pb2.Store:
-        message = plan_pb2.Store(name=name, persist=self.persist)
+        message = plan_pb2.Store(name=_named(name), persist=self.persist)
         if (ttl := _seconds(self.ttl, "ttl")) != math.inf:
             message.ttl.FromTimedelta(timedelta(seconds=ttl))
         if self.if_version == "any":
@@ -180,10 +188,8 @@ class Client:
 
     def resident(self, name: str, *, if_version: int | None = None) -> Array:
         """As `c[name]`. With `if_version`, a run is ABORTED unless the array has that version."""
-        if not isinstance(name, str):
-            raise invalid(f"an array's name is a str, not {type(name).__name__}")
         version = None if if_version is None else natural(if_version, "if_version")
-        return Array(Resident(name, version), self, f"@{name}")
+        return Array(Resident(_named(name), version), self, f"@{name}")
 
     def run(
         self,
@@ -246,11 +252,11 @@ class Client:
         return self[name]
 
     def describe(self, name: str) -> ArrayInfo:
-        return _records.array_info(self._runner.describe(name))
+        return _records.array_info(self._runner.describe(_named(name)))
 
     def delete(self, name: str, *, if_version: int | None = None) -> None:
         version = None if if_version is None else natural(if_version, "if_version")
-        request = service_pb2.DeleteArrayRequest(name=name, if_version=version)
+        request = service_pb2.DeleteArrayRequest(name=_named(name), if_version=version)
         self._replicas.call(
             Route.HOME, "DeleteArray", request, service_pb2.DeleteArrayResponse, writes=True
         )
@@ -289,7 +295,7 @@ class Client:
 
     def __contains__(self, name: str) -> bool:
         try:
-            self._runner.describe(name)
+            self._runner.describe(_named(name))
         except Error as error:
             if error.code not in (grpc.StatusCode.NOT_FOUND, grpc.StatusCode.INVALID_ARGUMENT):
                 raise

@@ -68,6 +68,8 @@ def reduce_by_key(
         if distance is not None
     }
     key_columns, value_columns = listed(keys), listed(values)
+    if not isinstance(op, Sequence):
+        raise invalid(f"op is a name such as 'sum', or a list of them, not {op!r}")
     reducers: Sequence[Reducer] = [op] * len(value_columns) if isinstance(op, str) else op
     if not is_columns(values):
         value_columns = [None if values is None else as_array(value_columns[0])] * len(reducers)
@@ -99,6 +101,9 @@ class GroupBy:
         """One row for each distinct key, ascending, with a column for each `name=(column, op)`."""
         if clashes := self._keys.keys() & aggregates.keys():
             raise invalid(f"{min(clashes)!r} already names a key column")
+        for name, pair in aggregates.items():
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise invalid(f"give {name} as (column, op), or as (None, 'count')")
         # Each column goes through the sort once, however many aggregates read it.
         needed = {
             id(column): column

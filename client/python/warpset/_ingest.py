@@ -1,7 +1,7 @@
 """Takes the caller's data as a one-dimensional ndarray, without a copy where it has one."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from warpset._error import invalid
 
 # Python data, whose dtype is only a guess from the values.
 UNTYPED = (list, tuple, range, int, float)
+
+_NOT_NUMBERS = {type(None), str, bytes}
 
 # Elements checked at a time, so that a large array is never held twice.
 _BLOCK = 1 << 16
@@ -25,8 +27,17 @@ def host_array(values: Any, dtype: DType | None = None) -> HostArray:
         array = host_array(values)
         _require_exact(array, dtype)
         return array.astype(dtype) if isinstance(values, UNTYPED) else array
+    if isinstance(values, Mapping):
+        raise invalid("a table isn't an array; pass its columns, as in c.run(*table.values())")
     if nulls := _count_nulls(values):
         raise invalid(f"the array has nulls ({nulls:,}); drop or fill them first")
+    # NumPy would make NaN of None, and parse text.
+    if (
+        dtype is not None
+        and isinstance(values, list | tuple)
+        and _NOT_NUMBERS & {*map(type, values)}
+    ):
+        raise invalid("the list has nulls or strings; drop or convert them first")
     try:
         array = np.asarray(values, dtype if isinstance(values, UNTYPED) else None)
     except (ValueError, OverflowError, TypeError) as error:

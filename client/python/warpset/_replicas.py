@@ -102,6 +102,8 @@ class Replicas:
                 except Interrupted as interruption:
                     fault, error = interruption.args
                 except Error as refusal:
+                    # gRPC's error can't be pickled, and task runners send the whole chain.
+                    refusal.__context__ = None
                     if refusal.code == grpc.StatusCode.NOT_FOUND:
                         raise self._at_home(refusal, server) from None
                     raise

@@ -89,10 +89,10 @@ def setxor1d(a: Operand, b: Operand) -> Array:
 
 
 @overload
-def unique(x: Operand, return_counts: Literal[False] = False) -> Array: ...
+def unique(x: Operand, *, return_counts: Literal[False] = False) -> Array: ...
 @overload
-def unique(x: Operand, return_counts: Literal[True]) -> tuple[Array, Array]: ...
-def unique(x: Operand, return_counts: bool = False) -> Array | tuple[Array, Array]:
+def unique(x: Operand, *, return_counts: Literal[True]) -> tuple[Array, Array]: ...
+def unique(x: Operand, *, return_counts: bool = False) -> Array | tuple[Array, Array]:
     """The distinct elements, ascending, and if asked how often each occurs."""
     if not return_counts:
         return derive("unique", _distinct, x)

@@ -8,7 +8,7 @@ import contextvars
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial, update_wrapper
-from typing import ParamSpec, TypeVar
+from typing import NoReturn, ParamSpec, TypeVar
 
 from numpy.typing import DTypeLike
 
@@ -110,6 +110,12 @@ class Client:
 
     def __getitem__(self, name: str) -> Array:
         return self._blocking[name]
+
+    def __contains__(self, name: object) -> NoReturn:
+        raise TypeError("this would block the event loop: use await c.contains(name)")
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("this would block the event loop: use await c.list()")
 
     async def __aenter__(self) -> Client:
         return self
