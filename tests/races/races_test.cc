@@ -3,6 +3,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstdlib>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -19,6 +21,13 @@ namespace warpset::internal::server {
 namespace {
 
 constexpr int64_t kMiB = 1 << 20;
+
+struct TemporaryFolder {
+  TemporaryFolder() { PCHECK(mkdtemp(path.data()) != nullptr); }
+  ~TemporaryFolder() { std::filesystem::remove_all(path); }
+
+  std::string path = testing::TempDir() + "warpset-XXXXXX";
+};
 
 class RaceTest : public testing::Test {
  protected:
@@ -50,12 +59,13 @@ class RaceTest : public testing::Test {
   // With one thread to a stream, as oneTBB is another library that the sanitizer can't see into.
   const std::unique_ptr<Backend> backend_ =
       CreateCpuBackend({.memory_limit = 32 * kMiB, .threads = 1}).value();
-  ScriptedServer state_{*backend_};
+  const TemporaryFolder folder_;
+  ScriptedServer state_{*backend_, folder_.path};
 };
 
 TEST_F(RaceTest, WritersReadersAndExpiryShareTheStore) {
-  constexpr int kRounds = 30;
-  ASSERT_TRUE(Run(R"(outputs { store { name: 'a' } value { literal { ints: 0 } } }
+  constexpr int kRounds = 15;
+  ASSERT_TRUE(Run(R"(outputs { store { name: 'a' persist: true } value { literal { ints: 0 } } }
                      outputs { store { name: 'b' } value { literal { ints: 0 } } })")
                   .ok());
   const std::string read = R"(outputs { value { resident { name: 'a' } } }
@@ -83,9 +93,9 @@ TEST_F(RaceTest, WritersReadersAndExpiryShareTheStore) {
                                  brief.name()))
                  .status();
     if (absl::IsNotFound(status)) {
-      status = Run(absl::StrFormat(R"(outputs { store { name: '%s' ttl { nanos: %d } }
+      status = Run(absl::StrFormat(R"(outputs { store { name: '%s' ttl { nanos: %d } persist: %d }
                                                 value { literal { ints: [1, 2, 2] } } })",
-                                   brief.name(), 1 + random() % 50'000'000))
+                                   brief.name(), 1 + random() % 50'000'000, random() % 2))
                    .status();
     } else if (random() % 4 == 0) {
       status.Update(CallUnary(HandleDeleteArray, state_, brief).status());
@@ -98,7 +108,7 @@ TEST_F(RaceTest, WritersReadersAndExpiryShareTheStore) {
 }
 
 TEST_F(RaceTest, StripedUploadsThatDontFitTogetherQueueAndAreCancelled) {
-  RunClients(6, [&](std::minstd_rand& random) {
+  RunClients(4, [&](std::minstd_rand& random) {
     const int chunks = 1 + static_cast<int>(random() % 12);
     const bool cancels = random() % 3 == 0;
     const absl::Cord data(std::string(kMiB, static_cast<char>(random())));

@@ -16,8 +16,13 @@
 namespace warpset::internal::server {
 
 struct ScriptedServer : ServerState {
-  explicit ScriptedServer(Backend& backend) : ServerState{"test", {}, backend} {
+  explicit ScriptedServer(Backend& backend, const std::string& data_dir = "")
+      : ServerState{"test",
+                    {.data_dir = data_dir},
+                    backend,
+                    data_dir.empty() ? nullptr : DataFolder::Open(data_dir).value()} {
     absl::SetMinLogLevel(absl::LogSeverityAtLeast::kWarning);
+    if (folder != nullptr) CHECK_OK(store.Adopt(folder->Recover().value()));
     health.Enter(Stage::kServing);
   }
 };
@@ -49,7 +54,8 @@ class ScriptedCall : IdleContext, public StreamingCall<Request, Response> {
     this->EndRead(next.has_value());
   }
   void BeginWrite(const Response& message) override {
-    replies_.push_back(message);
+    // Through bytes, since a copy would go on borrowing the server's arrays.
+    CHECK(replies_.emplace_back().ParseFromString(message.SerializeAsString()));
     this->EndWrite(true);
   }
 
