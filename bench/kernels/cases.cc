@@ -172,7 +172,7 @@ void ThreeSums(Harness& harness, const std::string& group, DType dtype) {
 }
 
 void SumSizes(Harness& harness, const std::string& group, DType dtype) {
-  for (const int log_length : {10, 14, 18, 22, 25, 30}) {
+  for (const int log_length : {10, 14, 18, 20, 22, 25, 30}) {
     Case test = SumCase(harness, group, dtype, log_length, 16, 1);
     absl::StrAppend(&test.name, ", 2^", log_length);
     harness.Measure(test);

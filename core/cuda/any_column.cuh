@@ -32,6 +32,24 @@ struct AnyColumn {
     VisitInteger(visit);
   }
 
+  // With the unsigned integer of the dtype's width.
+  template <typename Visit>
+  __device__ void VisitWidth(Visit visit) const {
+    using enum DType;
+    if (dtype == kInt64 || dtype == kUint64 || dtype == kFloat64) return visit(As<uint64_t>());
+    if (dtype == kInt32 || dtype == kUint32 || dtype == kFloat32) return visit(As<uint32_t>());
+    if (dtype == kInt16 || dtype == kUint16) return visit(As<uint16_t>());
+    visit(As<uint8_t>());
+  }
+
+  // With a type whose keys are equal where the dtype's are.
+  template <typename Visit>
+  __device__ void VisitEquality(Visit visit) const {
+    if (dtype == DType::kFloat64) return visit(As<double>());
+    if (dtype == DType::kFloat32) return visit(As<float>());
+    VisitWidth(visit);
+  }
+
   template <typename T>
   __device__ const T* As() const {
     return static_cast<const T*>(data);

@@ -174,6 +174,7 @@ __global__ void __launch_bounds__(Selection::kWarpsPerBlock* kWarpSize)
   using Folder = SpanFolder<Fold>;
   auto& storage = SharedStorage<typename Folder::Storage[Selection::kWarpsPerBlock]>();
   const int span = Selection::WarpSpan();
+  AwaitEarlierKernels();
   if (span < heads.spans) Folder(storage[WarpIndex()], fold, heads).Run(span, ends[span]);
 }
 
@@ -194,6 +195,7 @@ __global__ void __launch_bounds__(kJoinWarps* kWarpSize)
   const auto combine = [&](const Partial& a, const Partial& b) { return fold.Combine(a, b); };
   const int lane = LaneIndex();
   const int own = static_cast<int>(blockIdx.x) * kSpans;
+  AwaitEarlierKernels();
   const int64_t heads_before = heads.offsets[own];
   if (heads_before == heads.offsets[min(own + kSpans, heads.spans)] && own + kSpans < heads.spans) {
     return;  // No run ends here.
@@ -254,10 +256,13 @@ absl::Status FoldRuns(Workspace& workspace, const Selection& heads, const Fold& 
   WARPSET_ASSIGN_OR_RETURN(auto ends, workspace.Scratch<SpanEnds<Partial>>(heads.spans));
   Grid grid = heads.WarpPerSpan();
   grid.shared_bytes = grid.warps * sizeof(typename SpanFolder<Fold>::Storage);
+  grid.early = true;
   LaunchGrid(workspace, grid, FoldSpansKernel<Fold>, fold, heads, ends.data());
   LaunchGrid(workspace,
-             {CeilDiv(heads.spans, kJoinWarps * kWarpSize), kJoinWarps,
-              kJoinWarps * (sizeof(Partial) + 1)},
+             {.blocks = CeilDiv(heads.spans, kJoinWarps * kWarpSize),
+              .warps = kJoinWarps,
+              .shared_bytes = kJoinWarps * (sizeof(Partial) + 1),
+              .early = true},
              JoinSpansKernel<Fold>, fold, heads, ends.data());
   return absl::OkStatus();
 }

@@ -11,7 +11,15 @@ struct Grid {
   int64_t blocks;
   int warps;
   size_t shared_bytes = 0;
+  // For a kernel that begins with AwaitEarlierKernels(), which hides the cost of its launch.
+  bool early = false;
 };
+
+__device__ inline void AwaitEarlierKernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
 
 // Queues a kernel on the workspace's stream. Workspace::Finish() reports a failure.
 template <typename... Parameters>
@@ -19,7 +27,7 @@ void LaunchGrid(Workspace& workspace, Grid grid, void (*kernel)(Parameters...),
                 std::type_identity_t<Parameters>... arguments) {
   void* addresses[] = {static_cast<void*>(&arguments)...};
   workspace.Launch(reinterpret_cast<const void*>(kernel), grid.blocks, grid.warps * kWarpSize,
-                   grid.shared_bytes, addresses);
+                   grid.shared_bytes, grid.early, addresses);
 }
 
 // Waits for the stream, and gives the total that a kernel posted to the mailbox.

@@ -1,3 +1,4 @@
+#include "warpset/cuda/fold_short.cuh"
 #include "warpset/cuda/kernels.h"
 #include "warpset/cuda/run_heads.cuh"
 #include "warpset/cuda/run_reducers.cuh"
@@ -69,26 +70,25 @@ absl::StatusOr<SelectionBuffer> FindRuns(Workspace& workspace, const ReduceByKey
 }
 
 // Sum, prod, min or max.
-template <typename T>
-absl::Status FoldFloats(Workspace& workspace, const Selection& heads, Reducer reducer,
-                        const T* values, T* out) {
+template <typename T, typename Visit>
+absl::Status VisitFloatFold(Reducer reducer, const T* values, T* out, Visit visit) {
   switch (reducer) {
     case Reducer::kSum:
-      return FoldRuns(workspace, heads, TypedFold<T, Plus, double>{values, out, {}});
+      return visit(TypedFold<T, Plus, double>{values, out, {}});
     case Reducer::kProd:
-      return FoldRuns(workspace, heads, TypedFold<T, Times, double>{values, out, {}});
+      return visit(TypedFold<T, Times, double>{values, out, {}});
     case Reducer::kMin:
-      return FoldRuns(workspace, heads, TypedFold<T, Minimum>{values, out, {}});
+      return visit(TypedFold<T, Minimum>{values, out, {}});
     default:
-      return FoldRuns(workspace, heads, TypedFold<T, Maximum>{values, out, {}});
+      return visit(TypedFold<T, Maximum>{values, out, {}});
   }
 }
 
-absl::Status FoldIntegers(Workspace& workspace, const Selection& heads, Reducer reducer,
-                          AnyColumn values, const MutableArrayView& out) {
+template <typename Visit>
+absl::Status VisitIntegerFold(Reducer reducer, AnyColumn values, const MutableArrayView& out,
+                              Visit visit) {
   const auto fold = [&]<typename Operator>(Operator combine) {
-    return FoldRuns(workspace, heads,
-                    IntegerFold<Operator>{values, out.data, ByteWidth(out.dtype), combine});
+    return visit(IntegerFold<Operator>{values, out.data, ByteWidth(out.dtype), combine});
   };
   const uint64_t sign = IsSigned(values.dtype) ? KeyRank(int64_t{0}) : 0;
   switch (reducer) {
@@ -105,41 +105,52 @@ absl::Status FoldIntegers(Workspace& workspace, const Selection& heads, Reducer 
   }
 }
 
-absl::Status FoldColumn(Workspace& workspace, const Selection& heads, Reducer reducer,
-                        const ArrayView& values, const MutableArrayView& out) {
+// Calls `visit` with the Fold of any reducer but `first`, which is a gather.
+template <typename Visit>
+absl::Status VisitFold(Reducer reducer, const ArrayView& values, const MutableArrayView& out,
+                       Visit visit) {
   AnyColumn column{values.data, values.dtype};
-  switch (reducer) {
-    case Reducer::kCount:
-      return FoldRuns(workspace, heads, CountFold{out.as<int64_t>()});
-    case Reducer::kMean:
-      return FoldRuns(workspace, heads, MeanFold{column, out.data});
-    case Reducer::kFirst:
-      GatherBytes(workspace, heads, ByteWidth(values.dtype), values.data, out.data);
-      return absl::OkStatus();
-    case Reducer::kLast:
-      column.dtype =
-          VisitWidth(values.dtype, []<typename T>(std::type_identity<T>) { return DTypeOf<T>(); });
-      break;
-    default:
-      break;
+  if (reducer == Reducer::kCount) return visit(CountFold{out.as<int64_t>()});
+  if (reducer == Reducer::kMean) return visit(MeanFold{column, out.data});
+  if (reducer == Reducer::kLast) {
+    column.dtype =
+        VisitWidth(values.dtype, []<typename T>(std::type_identity<T>) { return DTypeOf<T>(); });
   }
   if (column.dtype == DType::kFloat32) {
-    return FoldFloats(workspace, heads, reducer, values.as<float>(), out.as<float>());
+    return VisitFloatFold(reducer, values.as<float>(), out.as<float>(), visit);
   }
   if (column.dtype == DType::kFloat64) {
-    return FoldFloats(workspace, heads, reducer, values.as<double>(), out.as<double>());
+    return VisitFloatFold(reducer, values.as<double>(), out.as<double>(), visit);
   }
-  return FoldIntegers(workspace, heads, reducer, column, out);
+  return VisitIntegerFold(reducer, column, out, visit);
+}
+
+bool FitsOneLaunch(const ReduceByKey& op, int64_t rows, Outputs outputs) {
+  return rows <= kMostRowsInShortFold && op.key_columns == 1 && outputs.size() == 2 &&
+         op.predicate == RunPredicate::kEqual && op.reducers[0] != Reducer::kFirst;
 }
 
 }  // namespace
 
 Length Run(Workspace& workspace, const ReduceByKey& op, Inputs inputs, Outputs outputs) {
-  if (inputs[0].length == 0) return 0;
+  const ArrayView& keys = inputs[0];
+  if (keys.length == 0) return 0;
+  if (FitsOneLaunch(op, keys.length, outputs)) {
+    WARPSET_RETURN_IF_ERROR(VisitFold(op.reducers[0], inputs[1], outputs[1], [&](const auto& fold) {
+      return FoldShort(workspace, {keys.data, keys.dtype}, keys.length, outputs[0].data, fold);
+    }));
+    return AwaitTotal(workspace);
+  }
+
   WARPSET_ASSIGN_OR_RETURN(const auto heads, FindRuns(workspace, op, inputs, outputs));
+  const auto fold_runs = [&](const auto& fold) { return FoldRuns(workspace, *heads, fold); };
   for (size_t column = op.key_columns; column < outputs.size(); ++column) {
-    WARPSET_RETURN_IF_ERROR(FoldColumn(workspace, *heads, op.reducers[column - op.key_columns],
-                                       inputs[column], outputs[column]));
+    const ArrayView& values = inputs[column];
+    if (const Reducer reducer = op.reducers[column - op.key_columns]; reducer == Reducer::kFirst) {
+      GatherBytes(workspace, *heads, ByteWidth(values.dtype), values.data, outputs[column].data);
+    } else {
+      WARPSET_RETURN_IF_ERROR(VisitFold(reducer, values, outputs[column], fold_runs));
+    }
   }
   return AwaitTotal(workspace);
 }

@@ -93,7 +93,7 @@ Length Run(Workspace& workspace, const Ballot&, Inputs inputs, Outputs outputs) 
 Length Run(Workspace& workspace, const Filter&, Inputs inputs, Outputs outputs) {
   const ArrayView& mask = inputs[0];
   if (mask.length == 0) return 0;
-  if (mask.length <= kMostRowsInOneLaunch && outputs.size() <= AnyColumns::kCapacity) {
+  if (mask.length <= kMostRowsInShortFilter && outputs.size() <= AnyColumns::kCapacity) {
     AnyColumns columns{};
     for (const MutableArrayView& out : outputs) {
       columns.Add(inputs[1 + columns.count].data, nullptr, out.data, ByteWidth(out.dtype));

@@ -57,8 +57,10 @@ using RunHeadShape = std::conditional_t<sizeof(Key) == 4, RowShape<7, 32, 3>,
 // A lookup is a long chain of loads, so a thread takes only one.
 using LookupShape = RowShape<8, 1, 8>;
 
-// Up to this many rows, a filter's launches cost more than waiting for offsets does.
-inline constexpr int64_t kMostRowsInOneLaunch = int64_t{1} << 22;
+// Up to these many rows, launches cost more than waiting for offsets does.
+inline constexpr int64_t kMostRowsInShortFilter = int64_t{1} << 22;
+inline constexpr int64_t kMostRowsInShortFold = int64_t{3} << 19;
 using ShortFilterShape = RowShape<8, 8, 4>;
+using ShortFoldShape = RowShape<8, 8, 4>;
 
 }  // namespace warpset::internal::gpu

@@ -37,9 +37,11 @@ absl::StatusOr<std::unique_ptr<Workspace>> Workspace::Create(cudaStream_t stream
   workspace->mailbox_ = static_cast<int64_t*>(mailbox);
 
   void* memory = nullptr;
-  WARPSET_RETURN_IF_CUDA_ERROR(cudaMalloc(&memory, 2 * sizeof(uint32_t) * kZeroedWords));
+  WARPSET_RETURN_IF_CUDA_ERROR(
+      cudaMalloc(&memory, 2 * sizeof(uint32_t) * kZeroedWords + kNotepadBytes));
   auto* const words = static_cast<uint32_t*>(memory);
   workspace->zeroed_ = {words, words + kZeroedWords};
+  workspace->notepad_ = workspace->zeroed_.stale + kZeroedWords;
   WARPSET_RETURN_IF_CUDA_ERROR(workspace->ClearZeroedWords());
   return workspace;
 }
@@ -58,7 +60,7 @@ cudaError_t Workspace::ClearZeroedWords() {
 }
 
 void Workspace::Launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes,
-                       void** arguments) {
+                       bool early, void** arguments) {
   constexpr size_t kSharedBytesWithoutAsking = size_t{48} << 10;
   if (launch_error_ == cudaSuccess && shared_bytes > kSharedBytesWithoutAsking) {
     // Always the card's limit, since other threads launch the same kernel with other sizes.
@@ -66,8 +68,16 @@ void Workspace::Launch(const void* kernel, int64_t blocks, int threads, size_t s
                                          max_shared_bytes_);
   }
   if (launch_error_ != cudaSuccess) return;
-  launch_error_ = cudaLaunchKernel(kernel, static_cast<unsigned>(blocks), threads, arguments,
-                                   shared_bytes, stream_);
+  cudaLaunchAttribute overlap = {};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config = {.gridDim = static_cast<unsigned>(blocks),
+                                     .blockDim = static_cast<unsigned>(threads),
+                                     .dynamicSmemBytes = shared_bytes,
+                                     .stream = stream_,
+                                     .attrs = &overlap,
+                                     .numAttrs = early && bulk_copies_ ? 1U : 0U};
+  launch_error_ = cudaLaunchKernelExC(&config, kernel, arguments);
 }
 
 absl::Status Workspace::TakeLaunchError() {

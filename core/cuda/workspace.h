@@ -21,6 +21,7 @@ class Workspace {
  public:
   static constexpr int kMailboxWords = 8;
   static constexpr int kZeroedWords = 4096;
+  static constexpr int kNotepadBytes = 32 << 10;
 
   // `scratch` must be ordered on `stream`, and both must outlive the workspace.
   static absl::StatusOr<std::unique_ptr<Workspace>> Create(cudaStream_t stream, Allocator& scratch,
@@ -40,6 +41,9 @@ class Workspace {
     return Buffer<T>::Allocate(scratch_, size);
   }
 
+  // Scratch for one kernel that is too short to pay for an allocation.
+  void* notepad() const { return notepad_; }
+
   // Pinned words that kernels write, with plain stores, and the host reads after Finish().
   // That saves a copy for each count.
   int64_t* mailbox() const { return mailbox_; }
@@ -53,7 +57,8 @@ class Workspace {
   ZeroedWords TakeZeroedWords();
 
   // Queues a kernel, unless a launch has failed: it would read what that one never wrote.
-  void Launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes,
+  // On Hopper, an `early` one may start before the kernel ahead of it has ended.
+  void Launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes, bool early,
               void** arguments);
   // The first failed launch since the last call, after which launches work again.
   absl::Status TakeLaunchError();
@@ -69,6 +74,7 @@ class Workspace {
   cudaStream_t stream_;
   Allocator& scratch_;
   int64_t* mailbox_ = nullptr;
+  void* notepad_ = nullptr;
   ZeroedWords zeroed_{};
   cudaError_t launch_error_ = cudaSuccess;
   int multiprocessors_ = 0;

@@ -89,6 +89,10 @@ TEST_P(ReduceTest, ByKeyAtEverySize) {
         SumsMatch(DType::kUint32, DType::kFloat32, size, random.OneOf(std::array{1, 16, 1000})));
     ASSERT_TRUE(
         SumsMatch(DType::kUint64, AnyDType(), size, random.OneOf(std::array{2, 300, 100'000})));
+    // On the GPU, a second column takes other kernels.
+    const Columns keys = {
+        random.Wandering(AnyDType(), size, random.OneOf(std::array{1, 16, 3000}))};
+    ASSERT_TRUE(ByKeyMatches({.reducers = {Reducer::kSum, Reducer::kMax}}, keys, AnyDType()));
   }
 }
 
@@ -191,6 +195,8 @@ TEST_P(ReduceTest, LargeFloatSumsRepeat) {
   const Columns inputs = {random.Wandering(DType::kUint64, 3'000'000, 500'000),
                           RoughFloats(3'000'000)};
   EXPECT_TRUE(Repeats(ReduceByKey{.reducers = {Reducer::kSum}}, inputs, 5));
+  EXPECT_TRUE(Repeats(ReduceByKey{.reducers = {Reducer::kSum, Reducer::kMean}},
+                      {inputs[0], inputs[1], inputs[1]}, 5));
   EXPECT_TRUE(Repeats(Reduce{Reducer::kSum}, {inputs[1]}, 5));
 }
 
@@ -200,6 +206,12 @@ TEST_P(ReduceTest, LargeRunsOfEveryLength) {
                           mean_run));
     ASSERT_TRUE(SumsMatch(DType::kUint64, mean_run < 1000 ? DType::kFloat64 : DType::kInt32,
                           Millions(), mean_run));
+  }
+}
+
+TEST_P(ReduceTest, LargeRunsOverHundredsOfTiles) {
+  for (const int64_t mean_run : {300'000, 100'000'000}) {
+    ASSERT_TRUE(SumsMatch(DType::kUint32, DType::kInt64, 1'000'000, mean_run));
   }
 }
 
