@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
-#include <deque>
+#include <memory>
 #include <thread>
 #include <vector>
 
@@ -16,7 +16,6 @@
 #include "warpset/base/status.h"
 #include "warpset/cli/call_rates.h"
 #include "warpset/cli/files.h"
-#include "warpset/client/internal/connections.h"
 #include "warpset/v1/service.grpc.pb.h"
 
 namespace warpset::internal::wire {
@@ -81,6 +80,7 @@ absl::Status ServeBare() {
   BareService service;
   int port = 0;
   grpc::ServerBuilder builder;
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port);
   const auto server = builder.RegisterService(&service).BuildAndStart();
   if (!server) return absl::UnavailableError("can't listen");
@@ -90,11 +90,21 @@ absl::Status ServeBare() {
 }
 
 absl::Status CallBare(const std::string& address, int clients, double seconds) {
-  // The library's own channels, so that both sides of the comparison have the same settings.
-  std::deque<client::Connections> channels;
-  for (int i = 0; i < clients; ++i) channels.emplace_back(address, ConnectOptions());
-  const auto call = [&](int i) {
-    return channels[i].Call(&client::Stub::Run, v1::RunRequest(), absl::InfiniteFuture()).status();
+  // A connection for each client, and none of gRPC's optional layers.
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  std::vector<std::unique_ptr<v1::ArrayService::Stub>> stubs(clients);
+  for (auto& stub : stubs) {
+    stub = v1::ArrayService::NewStub(
+        grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
+  }
+  const auto call = [&](int client) {
+    grpc::ClientContext context;
+    v1::RunResponse response;
+    const grpc::Status status = stubs[client]->Run(&context, {}, &response);
+    return status.ok() ? absl::OkStatus() : absl::UnavailableError(status.error_message());
   };
   WARPSET_ASSIGN_OR_RETURN(const cli::CallRates rates, cli::MeasureCalls(clients, seconds, call));
   return cli::Print(rates.ToJson() + "\n");

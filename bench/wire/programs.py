@@ -4,9 +4,11 @@ import contextlib
 import json
 import os
 import subprocess
+import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 TIMEOUT_SECONDS = 40
@@ -68,8 +70,20 @@ def started(*command: object, env: Mapping[str, str] | None = None) -> Iterator[
 
 
 @contextlib.contextmanager
-def warpset_server(backend: str) -> Iterator[tuple[str, Started]]:
+def warpset_server(backend: str, *flags: object) -> Iterator[tuple[str, Started]]:
     """A server's address, and its process."""
     listen = ("--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0")
-    with started("warpset-server", "--backend", backend, *listen) as server:
+    with started("warpset-server", "--backend", backend, *listen, *flags) as server:
         yield server.first_line.partition(",")[0].split()[-1], server
+
+
+@contextlib.contextmanager
+def self_signed() -> Iterator[tuple[Path, Path]]:
+    """A certificate for 127.0.0.1, and its key."""
+    request = "openssl req -x509 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+    names = "-subj /CN=warpset -addext subjectAltName=IP:127.0.0.1"
+    with tempfile.TemporaryDirectory() as folder:
+        certificate, key = Path(folder, "cert.pem"), Path(folder, "key.pem")
+        command = [*request.split(), *names.split(), "-out", str(certificate), "-keyout", str(key)]
+        subprocess.run(command, check=True, capture_output=True)
+        yield certificate, key

@@ -6,13 +6,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from programs import report_of, started, warpset_server
+from programs import report_of, self_signed, started, warpset_server
 
 HERE = Path(__file__).resolve().parent
 DIRECTIONS = ("upload", "download")
@@ -69,7 +69,7 @@ def _flight(setup: Setup, connections: int) -> Any:
 
 
 def _bench(setup: Setup, **flags: object) -> Any:
-    words = (f"--{flag}={value}" for flag, value in flags.items())
+    words = (f"--{flag.replace('_', '-')}={value}" for flag, value in flags.items())
     return report_of("warpset", "bench", "--json", "--server", setup.address, *words)
 
 
@@ -163,6 +163,28 @@ def small_calls(setup: Setup) -> Comparisons:
     yield Comparison(f"{CROWD} clients", "calls/s", ours, peer, theirs, at_least=0.6 * theirs)
 
 
+def tls(setup: Setup) -> Comparisons:
+    with (
+        self_signed() as (certificate, key),
+        warpset_server(setup.backend, "--tls-cert", certificate, "--tls-key", key) as (address, _),
+    ):
+
+        def both(**flags: object) -> tuple[Any, Any]:
+            secure = _bench(replace(setup, address=address), tls_ca=certificate, **flags)
+            return secure, _bench(setup, **flags)
+
+        for connections in 1, 8:
+            size = setup.transfer_bytes // 16 * connections
+            reports = both(bytes=size, connections=connections, repeats=setup.repeats, seconds=0)
+            for direction in DIRECTIONS:
+                ours, plain = (r["transfer"][f"{direction}_gb_per_second"] for r in reports)
+                case = f"{direction} {size // MIB} MiB over {connections}"
+                yield Comparison(case, "GB/s", ours, "without TLS", plain)
+        reports = both(bytes=0, clients=1, seconds=setup.seconds)
+        ours, plain = (report["latency"]["p50_us"] for report in reports)
+        yield Comparison("median", "us", ours, "without TLS", plain)
+
+
 def under_load(setup: Setup) -> Comparisons:
     idle = _bench(setup, bytes=0, clients=1, seconds=setup.seconds)["latency"]["p99_us"]
     with started("wire_bench", "churn", setup.address, setup.churn_length) as churn:
@@ -192,5 +214,5 @@ def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 ROWS: dict[str, Callable[[Setup], Comparisons]] = {
     row.__name__.replace("_", "-"): row
-    for row in (command, library, one_shot, small_calls, under_load, host_memory, python)
+    for row in (command, library, one_shot, small_calls, tls, under_load, host_memory, python)
 }
