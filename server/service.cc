@@ -8,6 +8,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "warpset/base/status.h"
 #include "warpset/server/errors.h"
 #include "warpset/server/handlers.h"
 #include "warpset/v1/service.grpc.pb.h"
@@ -62,13 +63,37 @@ absl::LogSeverity SeverityOf(absl::StatusCode code) {
   }
 }
 
-class ArrayService final : public v1::ArrayService::CallbackService {
+// A plan can take 40 times its size once parsed, so `Run` comes as bytes, which are parsed only for
+// a caller who is known.
+using Api = v1::ArrayService;
+using Callbacks = Api::WithRawCallbackMethod_Run<
+    Api::WithCallbackMethod_RunStream<Api::WithCallbackMethod_WriteRange<
+        Api::WithCallbackMethod_ReadRange<Api::WithCallbackMethod_DescribeArray<
+            Api::WithCallbackMethod_ListArrays<Api::WithCallbackMethod_DeleteArray<
+                Api::WithCallbackMethod_GetServerInfo<Api::Service>>>>>>>>;
+
+absl::Status HandleRawRun(ServerState& state, Call& call, const grpc::ByteBuffer& request_bytes,
+                          grpc::ByteBuffer& response_bytes) {
+  grpc::ByteBuffer consumed = request_bytes;
+  v1::RunRequest request;
+  if (!grpc::SerializationTraits<v1::RunRequest>::Deserialize(&consumed, &request).ok()) {
+    return absl::InvalidArgumentError("the message is not a warpset.v1.RunRequest");
+  }
+  v1::RunResponse response;
+  WARPSET_RETURN_IF_ERROR(HandleRun(state, call, request, response));
+  bool owned = false;
+  const grpc::Status status =
+      grpc::SerializationTraits<v1::RunResponse>::Serialize(response, &response_bytes, &owned);
+  return status.ok() ? absl::OkStatus() : absl::InternalError(status.error_message());
+}
+
+class ArrayService final : public Callbacks {
  public:
   explicit ArrayService(ServerState& state) : state_(state) {}
 
-  grpc::ServerUnaryReactor* Run(Context* context, const v1::RunRequest* request,
-                                v1::RunResponse* response) override {
-    return Unary(Method::kRun, HandleRun, context, request, response);
+  grpc::ServerUnaryReactor* Run(Context* context, const grpc::ByteBuffer* request,
+                                grpc::ByteBuffer* response) override {
+    return Unary(Method::kRun, HandleRawRun, context, request, response);
   }
 
   grpc::ServerBidiReactor<v1::RunStreamRequest, v1::RunStreamResponse>* RunStream(
@@ -122,7 +147,7 @@ class ArrayService final : public v1::ArrayService::CallbackService {
                                   const Request* request, Response* response) {
     grpc::ServerUnaryReactor* const reactor = context->DefaultReactor();
     Dispatch(
-        method, *context,
+        state_.express_line, method, *context,
         [=, this](const GrantPtr& grant) {
           Call call(*context, state_.options.limits.idle_timeout);
           call.Authorize(grant);
@@ -137,7 +162,7 @@ class ArrayService final : public v1::ArrayService::CallbackService {
     auto* const reactor = new StreamingReactor<Reactor, Request, Response>(
         *context, state_.options.limits.idle_timeout);
     Dispatch(
-        method, *context,
+        state_.workers, method, *context,
         [=](const GrantPtr& grant) {
           reactor->Authorize(grant);
           return handler(*reactor);
@@ -147,8 +172,8 @@ class ArrayService final : public v1::ArrayService::CallbackService {
   }
 
   // Every call passes through here. Nothing of it may be touched after `finish`.
-  template <typename Handle, typename Finish>
-  void Dispatch(Method method, Context& context, Handle handle, Finish finish) {
+  template <typename Runner, typename Handle, typename Finish>
+  void Dispatch(Runner& runner, Method method, Context& context, Handle handle, Finish finish) {
     const absl::Time start = absl::Now();
     state_.metrics.CallStarted(method);
     const auto end = [=, this, &context](const Grant* grant, const absl::Status& status) {
@@ -163,7 +188,7 @@ class ArrayService final : public v1::ArrayService::CallbackService {
       return end(known->get(),
                  Refuse(Refusal::kLoading, "the server is loading its arrays; retry"));
     }
-    if (!state_.workers.TryRun([=, grant = *known] { end(grant.get(), handle(grant)); })) {
+    if (!runner.TryRun([=, grant = *known] { end(grant.get(), handle(grant)); })) {
       end(known->get(), Refuse(Refusal::kQueue, "the server has too many calls open; retry later"));
     }
   }

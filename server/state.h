@@ -6,6 +6,7 @@
 #include "warpset/ops/backend.h"
 #include "warpset/server/admission.h"
 #include "warpset/server/array_store.h"
+#include "warpset/server/express_line.h"
 #include "warpset/server/handles.h"
 #include "warpset/server/health.h"
 #include "warpset/server/metrics.h"
@@ -33,6 +34,7 @@ struct ServerState {
   Tokens tokens{};
   HealthBoard health{};
   Metrics metrics{version, backend, store, admission, health};
+  ExpressLine express_line{workers, options.limits.open_calls};
   // Last, so that every call ends before anything that it uses.
   Workers workers{options.limits.open_calls};
 };

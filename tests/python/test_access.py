@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 
+import grpc
 import numpy as np
 import pytest
 import warpset as ws
@@ -133,3 +134,18 @@ def test_tls_never_falls_back_to_plaintext(server):
 def test_bad_options_are_refused_before_any_call(one_way, options, cause):
     with refused(cause):
         ws.connect(one_way, **options)
+
+
+def test_a_plan_is_parsed_only_for_a_known_caller(keys):
+    with (
+        Server("--token-file", keys / "tokens") as server,
+        grpc.insecure_channel(server.address) as channel,
+    ):
+        run = channel.unary_unary("/warpset.v1.ArrayService/Run")
+        for token, code in {
+            "x": StatusCode.UNAUTHENTICATED,
+            TOKEN: StatusCode.INVALID_ARGUMENT,
+        }.items():
+            with pytest.raises(grpc.RpcError) as caught:
+                run(b"\xff", metadata=[("authorization", f"Bearer {token}")], timeout=60)
+            assert caught.value.code() == code
