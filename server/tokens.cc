@@ -46,6 +46,13 @@ absl::StatusOr<Grant> ParseGrant(std::span<const std::string_view> words, int li
     if (word == "read-only") {
       grant.read_only = true;
     } else if (!label && absl::ConsumePrefix(&word, "label=") && !word.empty()) {
+      // Otherwise a restriction that follows it without a space would pass for more of the label.
+      if (!std::ranges::all_of(word, absl::ascii_isgraph) ||
+          word.find_first_of(",;=") != std::string_view::npos) {
+        return absl::InvalidArgumentError(
+            "a label is visible ASCII with no commas, semicolons or equals signs; put spaces "
+            "between a line's words");
+      }
       label = word;
     } else if (grant.prefix.empty() && absl::ConsumePrefix(&word, "prefix=")) {
       if (!CheckArrayName(word).ok()) {
@@ -81,7 +88,8 @@ absl::StatusOr<int> Tokens::Load(std::string_view text) {
   }
   Grants grants;
   int number = 0;
-  for (const std::string_view line : absl::StrSplit(text, '\n')) {
+  for (const std::string_view line :
+       absl::StrSplit(text, absl::StrContains(text, '\n') ? '\n' : '\r')) {
     ++number;
     const std::vector<std::string_view> words =
         absl::StrSplit(absl::StripAsciiWhitespace(line), absl::ByAnyChar(" \t"), absl::SkipEmpty());

@@ -20,6 +20,7 @@ TEST(TokenFileTest, ReadsAFileHoweverItWasSaved) {
   for (const char* text : {
            "one\ntw/o== label=b read-only prefix=b.\n",
            "\xEF\xBB\xBFone\r\ntw/o== label=b read-only prefix=b.",
+           "one\r# for B\rtw/o== label=b read-only prefix=b.\r",
            "  one  \n\n # none\n\ttw/o==\tprefix=b.  read-only label=b # for B\n\n",
        }) {
     Tokens tokens;
@@ -48,6 +49,9 @@ TEST(TokenFileTest, NamesABadLineWithoutQuotingItAndKeepsTheOldTokens) {
       {"hush label=a label=b", "word 3"},
       {"hush prefix=a prefix=b", "word 3"},
       {"hush label=", "word 2"},
+      {"hush label=a,prefix=a.", "spaces between"},
+      {"hush label=a;read-only", "spaces between"},
+      {"hush label=a\xC2\xA0read-only", "spaces between"},
       {"hush prefix=", "prefix"},
       {"hush prefix=hush*", "wildcard"},
       {"label=a hush", "first word"},
