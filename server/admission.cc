@@ -44,7 +44,7 @@ Admission::Admission(const Budget& budget, const ArrayStore& store, const Server
       limits_(limits) {}
 
 absl::Status Admission::CheckFeasible(const Demand& demand) const {
-  const int64_t room = budget_.limit() - store_.bytes();
+  const int64_t room = RoomBesideResidents();
   if (demand.least_bytes <= room) return absl::OkStatus();
   return OutOfMemory(demand.least_bytes, room, budget_.limit());
 }
@@ -57,7 +57,7 @@ absl::StatusOr<Admission::Ticket> Admission::Admit(Call& call, const Demand& dem
     const absl::MutexLock lock(mutex_);
     // One that reserves nothing, such as a download, delays nobody by going first.
     const bool first = lane.line.size() == 0 || bytes == 0;
-    if (first && HasRoom(lane, bytes)) return Enter(lane, call, bytes);
+    if (first && HasRoom(lane, demand)) return Enter(lane, call, bytes);
   }
   let_go();
   const absl::MutexLock lock(mutex_);
@@ -71,10 +71,10 @@ absl::StatusOr<Admission::Ticket> Admission::Admit(Call& call, const Demand& dem
   // of them could starve it.
   std::optional<int64_t> admitted_before;
   const auto ready = [&](bool first) {
-    if (!first) return lane.may_overtake && HasRoom(lane, bytes);
+    if (!first) return lane.may_overtake && HasRoom(lane, demand);
     if (!admitted_before) admitted_before = lane.admitted;
     lane.may_overtake = !Fits(lane, StalledBytes(lane, *admitted_before), bytes);
-    return HasRoom(lane, bytes);
+    return HasRoom(lane, demand);
   };
   WARPSET_RETURN_IF_ERROR(lane.line.Wait(mutex_, ready, [&] { return call.Proceed(); }));
   call.Renew();
@@ -107,23 +107,40 @@ bool Admission::Fits(const Lane& lane, int64_t held, int64_t bytes) const {
          held + bytes <= budget_.limit() - (2 * small_lane_bytes_) - store_.bytes();
 }
 
-bool Admission::HasRoom(const Lane& lane, int64_t bytes) const {
+int64_t Admission::RoomBesideResidents() const {
+  // The store counts an array once for each of its names.
+  return budget_.limit() - std::min(store_.bytes(), budget_.used());
+}
+
+bool Admission::HasRoom(const Lane& lane, const Demand& demand) const {
   if (std::ssize(lane.holders) == limits_.concurrent_requests) return false;
-  if (&lane != &bulk_) return Fits(lane, lane.reserved_bytes, bytes);
+  const int64_t bytes = ReservationOf(demand);
+  // A bulk request that runs alone can reach into the small lanes' memory. So small requests wait
+  // while it has really taken that, and it waits for them if it is sure to need it.
+  if (&lane != &bulk_) {
+    const bool taken = bulk_.reserved_bytes > 0 && bytes > budget_.limit() - budget_.used();
+    return !taken && Fits(lane, lane.reserved_bytes, bytes);
+  }
+  const int64_t small = small_unary_.reserved_bytes + small_streaming_.reserved_bytes;
+  const int64_t spare = RoomBesideResidents() - demand.least_bytes;
+  if (bytes > 0 && spare >= 0 && spare < small) return false;
   // More can be in use than is accounted for: gRPC drops a cancelled call's chunks, which may have
   // borrowed its result, a moment after the call has given up its ticket.
-  const int64_t in_use = budget_.used() - store_.bytes() - small_unary_.reserved_bytes -
-                         small_streaming_.reserved_bytes;
+  const int64_t in_use = budget_.used() - store_.bytes() - small;
   return Fits(lane, std::max(lane.reserved_bytes + store_.orphaned_bytes(), in_use), bytes);
 }
 
-int64_t Admission::StalledBytes(const Lane& lane, int64_t admitted) {
+int64_t Admission::StalledBytes(const Lane& lane, int64_t admitted) const {
   int64_t bytes = 0;
+  bool any = false;
   for (const Holder& holder : lane.holders) {
     if (holder.serial >= admitted) break;
-    if (holder.call->quiet_time() > Call::kLongestPause) bytes += holder.bytes;
+    if (holder.call->quiet_time() <= Call::kLongestPause) continue;
+    bytes += holder.bytes;
+    any = true;
   }
-  return bytes;
+  // An array that has lost its name outlasts a moment only in the hands of such a call.
+  return any && &lane == &bulk_ ? bytes + store_.orphaned_bytes() : bytes;
 }
 
 Admission::Ticket Admission::Enter(Lane& lane, const Call& call, int64_t bytes) {

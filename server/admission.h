@@ -98,9 +98,10 @@ class Admission {
   int64_t ReservationOf(const Demand& demand) const;
   // Whether `bytes` could be reserved if the lane held only `held`.
   bool Fits(const Lane& lane, int64_t held, int64_t bytes) const;
-  bool HasRoom(const Lane& lane, int64_t bytes) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  int64_t RoomBesideResidents() const;
+  bool HasRoom(const Lane& lane, const Demand& demand) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // What stalled calls hold, among the first `admitted` that the lane let in.
-  static int64_t StalledBytes(const Lane& lane, int64_t admitted);
+  int64_t StalledBytes(const Lane& lane, int64_t admitted) const;
   Ticket Enter(Lane& lane, const Call& call, int64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Budget& budget_;

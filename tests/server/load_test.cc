@@ -27,6 +27,8 @@ std::string SumOfOnes(int64_t bytes, std::string_view use = "") {
                          bytes / 8, use);
 }
 
+constexpr const char* kStoreOnes = "outputs { value { step { id: 'ones' } } store { name: 'x' } }";
+
 class LoadTest : public ServerTest {
  protected:
   // An upload that has been admitted, and sends nothing.
@@ -121,6 +123,39 @@ TEST_F(LoadTest, WhatFitsOvertakesAPlanThatAStalledCallKeepsOutButCannotStarveIt
   EXPECT_THAT(client().Run(SumOfOnes(16 * kMiB), absl::Seconds(3)), Fails(kDeadlineExceeded, ""));
   overtaker->Cancel();
   EXPECT_THAT(large.get(), IsOk());
+}
+
+TEST_F(LoadTest, AStalledReaderOfADeletedArrayIsOvertakenToo) {
+  Restart({}, /*with_metrics=*/true);
+  ASSERT_THAT(client().Run(SumOfOnes(100 * kMiB) + kStoreOnes), IsOk());
+  const auto reader = client().Start("plan { outputs { value { resident { name: 'x' } } } }");
+  reader->HalfClose();
+  ASSERT_TRUE(reader->Receive().has_results());
+  ASSERT_THAT(client().Delete("name: 'x'"), IsOk());
+  auto large = RunLater(SumOfOnes(200 * kMiB));
+  ASSERT_TRUE(Queues(1));
+  EXPECT_THAT(client().Run(SumOfOnes(16 * kMiB), absl::Seconds(20)), IsOk());
+  reader->Cancel();
+  EXPECT_THAT(large.get(), IsOk());
+}
+
+TEST_F(LoadTest, APlanThatFillsTheMemoryAndASmallOneWaitForEachOther) {
+  Restart({}, /*with_metrics=*/true);
+  for (const bool small_first : {true, false}) {
+    const auto holder = Occupy(small_first ? 3 * kMiB : 254 * kMiB);
+    auto waiting = RunLater(SumOfOnes(small_first ? 254 * kMiB : 3 * kMiB));
+    ASSERT_TRUE(Queues(1, small_first ? "bulk" : "small"));
+    holder->Cancel();
+    EXPECT_THAT(waiting.get(), IsOk());
+  }
+}
+
+TEST_F(LoadTest, ASecondNameTakesNoRoomFromPlans) {
+  ASSERT_THAT(client().Run(SumOfOnes(90 * kMiB) + kStoreOnes), IsOk());
+  ASSERT_THAT(client().Run("outputs { value { resident { name: 'x' } } store { name: 'y' } }"),
+              IsOk());
+  EXPECT_THAT(client().Run(SumOfOnes(120 * kMiB)), IsOk());
+  EXPECT_THAT(client().Delete("name: 'y'"), IsOk());
 }
 
 TEST_F(LoadTest, AHugeWorstCaseThatNeedsLittleStillRuns) {
