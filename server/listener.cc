@@ -1,10 +1,12 @@
 #include "warpset/server/listener.h"
 
 #include <arpa/inet.h>
+#include <netdb.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -18,6 +20,31 @@ namespace {
 
 bool IsUnixSocket(std::string_view address) {
   return address.starts_with("unix:") || address.starts_with("unix-abstract:");
+}
+
+std::string HostOf(std::string_view address) {
+  const std::string_view bracketed = address.substr(0, address.rfind(':'));
+  return std::string(absl::StripSuffix(absl::StripPrefix(bracketed, "["), "]"));
+}
+
+// Of a name's several addresses, gRPC is content with those that are free.
+bool IsTakenPort(std::string_view address) {
+  const std::string port(address.substr(address.rfind(':') + 1));
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  if (getaddrinfo(HostOf(address).c_str(), port.c_str(), &hints, &found) != 0) return false;
+  bool taken = false;
+  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
+    const int probe = socket(each->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (probe < 0) continue;
+    const int yes = 1;
+    setsockopt(probe, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
+    taken |= bind(probe, each->ai_addr, each->ai_addrlen) != 0 && errno == EADDRINUSE;
+    close(probe);
+  }
+  freeaddrinfo(found);
+  return taken;
 }
 
 // gRPC replaces a socket file without asking whether a server still listens on it.
@@ -66,8 +93,7 @@ class WithoutPlugins final : public grpc::ServerBuilderOption {
 
 bool IsLoopback(std::string_view address) {
   if (IsUnixSocket(address)) return true;
-  const std::string_view bracketed = address.substr(0, address.rfind(':'));
-  const std::string host(absl::StripSuffix(absl::StripPrefix(bracketed, "["), "]"));
+  const std::string host = HostOf(address);
   if (in_addr four{}; inet_pton(AF_INET, host.c_str(), &four) == 1) {
     return ntohl(four.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
   }
@@ -93,7 +119,8 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(const Options& options
   builder.AddListeningPort(options.address, options.credentials, &port);
   for (const auto& service : services) builder.RegisterService(service.get());
   std::unique_ptr<grpc::Server> started;
-  if (!IsLiveUnixSocket(options.address)) started = builder.BuildAndStart();
+  const auto is_taken = IsUnixSocket(options.address) ? IsLiveUnixSocket : IsTakenPort;
+  if (!is_taken(options.address)) started = builder.BuildAndStart();
   if (started == nullptr) {
     return absl::UnavailableError(absl::StrCat(
         "can't listen on ", QuoteClientText(options.address),

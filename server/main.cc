@@ -232,6 +232,10 @@ int main(int argc, char** argv) {
                "warpset-server");
   server::Flags flags;
   server::DefineFlags(app, flags);
-  CLI11_PARSE(app, argc, argv);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
   server::Serve(flags);
 }

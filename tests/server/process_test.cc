@@ -48,6 +48,8 @@ TEST(ProcessTest, TwoServersCantShareAnAddress) {
   EXPECT_THAT(Complaint({"--metrics-listen", first.metrics_address}),
               HasSubstr("change --metrics-listen"));
   EXPECT_THAT(Complaint({"--health-listen", first.address}), HasSubstr("change --health-listen"));
+  const std::string port = first.address.substr(first.address.rfind(':'));
+  EXPECT_THAT(Complaint({"--listen", "localhost" + port}), HasSubstr("change --listen"));
 }
 
 TEST(ProcessTest, ListensOnAUnixSocketThatNoLiveServerHas) {
