@@ -227,7 +227,10 @@ absl::Status DataFolder::Delete(const Resident& resident) {
   return Remove({&file, 1});
 }
 
-void DataFolder::DropExpired(const Resident& resident) { unlink(PathOf(resident).c_str()); }
+void DataFolder::DropExpired(const Resident& resident) {
+  // After a failure, this file may be all that overrules an older one.
+  if (Latch().ok()) unlink(PathOf(resident).c_str());
+}
 
 std::string DataFolder::PathTo(std::string_view file) const {
   return absl::StrCat(path_, "/", file);
