@@ -66,7 +66,7 @@ class Downloader {
 
     RangeQueue queue(bytes);
     const auto own = [&] {
-      while (const std::optional<ByteRange> range = TakeShare(queue)) {
+      while (const std::optional<ByteRange> range = TakeShare(queue, index)) {
         WARPSET_RETURN_IF_ERROR(OnOwnStream(index, *range));
       }
       return absl::OkStatus();
@@ -76,10 +76,15 @@ class Downloader {
   }
 
  private:
-  // Each range costs a round trip, so they start long, and shrink so that the lanes end together.
-  std::optional<ByteRange> TakeShare(RangeQueue& queue) const {
-    const int64_t share = queue.bytes() / (2 * transfer_.connections().lanes());
-    return queue.Take(std::max<int64_t>(share / kLaneBytes, 1) * kLaneBytes);
+  // Each range costs a round trip. So a lane takes its part of a modest result in one, and ranges
+  // of a large result shrink, so that the lanes end together.
+  std::optional<ByteRange> TakeShare(RangeQueue& queue, uint32_t index) const {
+    constexpr int64_t kWorthATrip = 32 << 20;
+    constexpr int64_t kChunk = kLaneBytes / 2;
+    const int64_t lanes = transfer_.connections().lanes();
+    const int64_t part = std::clamp(arrival_.bytes(index) / lanes, kLaneBytes, kWorthATrip);
+    const int64_t share = std::max(queue.bytes() / (2 * lanes), part);
+    return queue.Take((share + kChunk - 1) / kChunk * kChunk);
   }
 
   absl::Status OnOwnStream(uint32_t index, ByteRange range) {
@@ -94,7 +99,7 @@ class Downloader {
   }
 
   absl::Status OnLane(Stub& stub, const v1::Handle& handle, uint32_t index, RangeQueue& queue) {
-    while (std::optional<ByteRange> range = TakeShare(queue)) {
+    while (std::optional<ByteRange> range = TakeShare(queue, index)) {
       v1::ReadRangeRequest request;
       *request.mutable_handle() = handle;
       request.set_offset(range->offset);
