@@ -166,6 +166,7 @@ absl::Status ReduceByKeyCommand(const Client& client, const JobArguments& argume
   if (!arguments.second.empty()) {
     WARPSET_ASSIGN_OR_RETURN(
         values, loader.Load({arguments.second}, arguments.values_dtype, "--values-dtype"));
+    WARPSET_RETURN_IF_ERROR(loader.CheckRowsAlign());
   }
   const auto reduce = arguments.sort ? GroupBy : ReduceByKey;
   const KeyedColumns reduced = reduce(keys, {{values[0], arguments.reduction}}, runs);

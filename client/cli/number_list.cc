@@ -150,6 +150,7 @@ class ListReader {
     }
     // A file of names must not pass for an empty list with a long title.
     if (list_.bytes.empty() && (list_.skipped.size() > 1 || HasDigit(heading_))) return NoNumbers();
+    std::erase_if(list_.gaps, [&](NumberList::Gap gap) { return gap.index == length(); });
     return std::move(list_);
   }
 
@@ -157,6 +158,8 @@ class ListReader {
   std::optional<DType> better_guess() const { return better_guess_; }
 
  private:
+  int64_t length() const { return std::ssize(list_.bytes) / ByteWidth(list_.dtype); }
+
   absl::Status ReadLine(std::string_view line, std::string_view below) {
     if (in_column_) {
       if (const std::optional<Number> number = ParseNumber(line); number && column_ == 0) {
@@ -165,10 +168,14 @@ class ListReader {
     }
     Fields fields(line);
     std::optional<Fields::Field> field = fields.Next();
-    if (!field) return absl::OkStatus();
+    if (!field) {
+      list_.gaps.push_back({length(), line_number_});
+      return absl::OkStatus();
+    }
     if (!row_.empty()) return ParseNumber(field->text) ? SeveralOnALine() : NotANumber(line);
     if (!in_column_ && IsSkipped(line, below)) {
       heading_ = line;
+      list_.gaps.clear();
       list_.skipped.push_back(absl::StrCat("line ", line_number_, ": ", Excerpt(line)));
       return list_.skipped.size() > kMaxHeaderLines ? NoNumbers() : absl::OkStatus();
     }

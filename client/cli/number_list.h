@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,10 +16,18 @@
 namespace warpset::internal::cli {
 
 struct NumberList {
+  struct Gap {
+    // The index of the number that follows it.
+    int64_t index;
+    int64_t line;
+  };
+
   DType dtype = DType::kInt64;
   std::vector<std::byte> bytes;
   // The lines taken for a header or a title, as `line 1: "id"`.
   std::vector<std::string> skipped;
+  // The blank lines between the header and the last number, which may be a column's empty cells.
+  std::vector<Gap> gaps;
 };
 
 // Without a `dtype`: int64, or uint64 if it must, or float64 if there are fractions. An integer is

@@ -89,6 +89,19 @@ absl::StatusOr<std::vector<LazyArray>> OperandLoader::Load(const std::vector<std
   return arrays;
 }
 
+absl::Status OperandLoader::CheckRowsAlign() const {
+  if (lists_.size() != 2) return absl::OkStatus();
+  const auto& keys = lists_[0].gaps;
+  const auto& values = lists_[1].gaps;
+  const auto index = &NumberList::Gap::index;
+  const auto [key, value] = std::ranges::mismatch(keys, values, {}, index, index);
+  if (key == keys.end() && value == values.end()) return absl::OkStatus();
+  const bool in_keys = value == values.end() || (key != keys.end() && key->index < value->index);
+  return absl::InvalidArgumentError(
+      absl::StrCat("line ", (in_keys ? key : value)->line, " of the ", in_keys ? "keys" : "values",
+                   " is blank, and may be an empty cell; remove that line, or its row from both"));
+}
+
 absl::StatusOr<OperandLoader::Pending> OperandLoader::Open(const std::string& operand,
                                                            std::optional<DType> dtype) {
   if (operand.starts_with('@')) {

@@ -25,6 +25,9 @@ class OperandLoader {
                                               std::optional<DType> dtype,
                                               std::string_view flag = "--dtype");
 
+  // For keys and then values. Refuses two texts whose blank lines would pair the wrong rows.
+  absl::Status CheckRowsAlign() const;
+
  private:
   struct Pending;
 

@@ -30,9 +30,9 @@ def _parse_ids(path: Path) -> NDArray[np.uint64]:
     first = next((i for i, (_, row) in enumerate(rows) if re.match(r"[-+.]?\d", row[0])), 0)
     for number, row in rows[:first]:
         print(f"{path}: skipped line {number}: {' '.join(row)!r}", file=sys.stderr)
-    rows = rows[first:]
+    headings, rows = len(rows[first - 1][1]) if first else 0, rows[first:]
     for number, row in rows:
-        if len(row) > 1 and len(rows) > 1:
+        if len(row) > 1 and (len(rows) > 1 or len(row) == headings):
             _refuse(path, f"line {number} has {len(row)} fields; give one ID a line, as digits")
         for field in row:
             if not re.fullmatch(r"\+?[0-9]{1,20}", field) or int(field) >= 2**64:

@@ -274,6 +274,17 @@ TEST_F(CommandTest, WaitsForAServerIfAsked) {
   EXPECT_EQ(waiting.Read(), "7\n");
 }
 
+TEST_F(CommandTest, EmptyCellsAreNeverTakenForNumbers) {
+  Shell(
+      R"(printf 'k\n1\n\n2\n3\n' >k; printf 'v\n10\n20\n""\n40\n' >v; printf '7\n\n8\n9\n\n' >w)");
+  EXPECT_THAT(Failure("warpset reduce-by-key k v"), HasSubstr("line 3 of the keys is blank"));
+  EXPECT_THAT(Failure("warpset reduce-by-key v k"), HasSubstr("line 3 of the values is blank"));
+  EXPECT_EQ(Shell("warpset reduce-by-key k w"), "1\t7\n2\t8\n3\t9\n");
+  EXPECT_THAT(
+      Failure(R"(echo '{"outputs":[{"value":{"literal":{"ints":[5,null]}}}]}' | warpset run -)"),
+      HasSubstr("null"));
+}
+
 TEST_F(CommandTest, PersistsWhereThereIsADataFolder) {
   EXPECT_THAT(Failure("warpset put a a.txt --persist"), HasSubstr("--data-dir"));
   ServerProcess durable({"--data-dir", folder_ / "data"}, ServerProcess::kApart);

@@ -119,6 +119,7 @@ def test_id_lists_as_people_save_them(example, text):
     [
         ("1.2E+17\n5", "line 1: '1.2E"),
         ("1,234\n5,678", "line 1 has 2"),
+        ("a,b\n1,234", "line 2 has 2"),
         ("u1\nu2", "line 1: 'u1"),
         ("", "no IDs"),
     ],

@@ -31,7 +31,11 @@ bool HoldsResident(const google::protobuf::Message& message) {
 bool ReadsResidents(const v1::Plan& plan) { return HoldsResident(plan); }
 
 absl::Status ParseJsonPlan(std::string_view json, v1::Plan& plan) {
-  return WithContext(google::protobuf::json::JsonStringToMessage(json, &plan), "not a plan");
+  google::protobuf::json::ParseOptions options;
+  // Otherwise a null among numbers is read as 0.
+  options.allow_legacy_nonconformant_behavior = false;
+  return WithContext(google::protobuf::json::JsonStringToMessage(json, &plan, options),
+                     "not a plan");
 }
 
 int64_t CountReturned(const v1::Plan& plan) {
