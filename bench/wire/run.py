@@ -61,7 +61,7 @@ def main() -> int:
     parser.add_argument("--json", type=Path, metavar="FILE", help="rewritten after each row")
     parser.add_argument("--only", choices=ROWS, action="append", help="may be repeated")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, to see that it works")
-    parser.add_argument("--repeats", type=int, default=1, help="best of this many transfers")
+    parser.add_argument("--repeats", type=int, default=3, help="best of this many transfers")
     args = parser.parse_args()
 
     rows: dict[str, dict[str, Any]] = {}
