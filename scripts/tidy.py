@@ -60,7 +60,9 @@ def translation_units(scratch: Path, with_cuda: bool) -> list[Path]:
             place = source.relative_to(ROOT).parent.parts
             needs_cuda = source.suffix == ".cu" or not {"cuda", "kernels"}.isdisjoint(place)
             if source.suffix in {".cc", ".cu"} and (with_cuda or not needs_cuda):
-                groups["_".join(place) + source.suffix].append(source)
+                # Every fuzzer defines the same entry point.
+                unit = (*place, source.stem) if "fuzz" in place else place
+                groups["_".join(unit) + source.suffix].append(source)
     for name, sources in groups.items():
         lines = (f'#include "{source}"  // NOLINT\n' for source in sources)
         (scratch / name).write_text("".join(lines))

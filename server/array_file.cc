@@ -62,8 +62,8 @@ absl::StatusOr<int64_t> MeasureArrayFile(const std::string& path) {
 
 absl::StatusOr<Array> ReadArrayFile(const std::string& path, uint32_t checksum, Stream& stream) {
   WARPSET_ASSIGN_OR_RETURN(OpenArrayFile open, ReadHeader(path));
-  WARPSET_ASSIGN_OR_RETURN(const Array array, Array::Allocate(stream.allocator(), open.layout.dtype,
-                                                              open.layout.length));
+  WARPSET_ASSIGN_OR_RETURN(
+      Array array, Array::Allocate(stream.allocator(), open.layout.dtype, open.layout.length));
   // The array must outlast the copies into it.
   const absl::Cleanup settle = [&] { stream.Synchronize().IgnoreError(); };
   absl::crc32c_t found = open.header_checksum;

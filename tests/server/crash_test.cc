@@ -114,6 +114,7 @@ TEST(CrashTest, APlansArraysAreAllOldOrAllNewAndNothingAcknowledgedIsLost) {
     if (kill == kills) break;
 
     std::vector<std::jthread> threads;
+    threads.reserve(writers.size());
     for (CrashWriter& writer : writers) {
       threads.emplace_back([&] { writer.WriteUntilKilled(client); });
     }

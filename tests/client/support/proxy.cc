@@ -36,7 +36,8 @@ int NewSocket() {
 void Reset(int descriptor) {
   shutdown(descriptor, SHUT_RDWR);
   const sockaddr nowhere = {.sa_family = AF_UNSPEC, .sa_data = {}};
-  static_cast<void>(connect(descriptor, &nowhere, sizeof(nowhere)));
+  // NOLINTNEXTLINE(bugprone-unused-return-value): if it fails, the peer has already gone.
+  connect(descriptor, &nowhere, sizeof(nowhere));
 }
 
 }  // namespace
