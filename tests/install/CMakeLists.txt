@@ -8,6 +8,7 @@ add_executable(remote remote.cc)
 target_link_libraries(remote PRIVATE warpset::client)
 
 if(TARGET warpset::cuda)
+  set(CMAKE_CUDA_ARCHITECTURES 80)
   enable_language(CUDA)
   add_executable(local local.cu)
   target_link_libraries(local PRIVATE warpset::cuda)
