@@ -14,8 +14,9 @@ echo leak:libcrypto.so >"$1/known_leaks"
 export LSAN_OPTIONS=suppressions=$1/known_leaks:print_suppressions=0
 
 failed=0
+# The sanitizer's own memory would fail the test of how little the command takes.
 ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure \
-  --exclude-regex '\.Large|Huge|/cuda' || failed=1
+  --exclude-regex '\.Large|Huge|LargerThanItsMemory|/cuda' || failed=1
 pytest --ignore-glob='*/test_dask*' --ignore=tests/{deploy,python/test_install.py,soak/test_scale.py} ||
   failed=1
 for report in "$reports"/*; do
