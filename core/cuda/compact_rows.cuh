@@ -20,7 +20,7 @@ struct RowsWhere {
 };
 
 template <typename Shape, typename Chooser, typename Keys, typename Values>
-__global__ void __launch_bounds__(Shape::kWarps* kWarpSize, Shape::kBlocks)
+__global__ void __launch_bounds__(Shape::kWarps* kWarpSize, kResidentBlocks<Shape>)
     CompactRowsKernel(int64_t rows, Chooser choose, TileLedger ledger, int64_t* total, Keys keys,
                       const __grid_constant__ Values values) {
   using Counts = SumOverWarps<int, Shape::kWarps>;

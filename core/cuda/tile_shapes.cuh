@@ -39,6 +39,15 @@ using SmallSetShape = MergeShape<32, sizeof(Key) <= 8 ? 9 : 3, 1>;
 template <typename Key>
 inline constexpr int64_t kSearchRatio = std::max<int64_t>(512 / sizeof(Key), 32);
 
+// As many of a shape's blocks as a multiprocessor of the card being compiled for has threads for.
+template <typename Shape>
+constexpr int kResidentBlocks =
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+    Shape::kBlocks;
+#else
+    std::min(Shape::kBlocks, 48 / Shape::kWarps);
+#endif
+
 template <int kWarpCount, int kRowCount, int kBlockCount>
 struct RowShape {
   static constexpr int kWarps = kWarpCount;
