@@ -65,6 +65,8 @@ std::string FileName(const Resident& resident) {
                          resident.checksum);
 }
 
+std::string Aside(std::string_view file) { return absl::StrCat(kDamagedFolder, "/", file); }
+
 std::optional<Resident> ParseFileName(std::string_view file) {
   const std::vector<std::string_view> fields = absl::StrSplit(absl::StripSuffix(file, ".npy"), '@');
   if (fields.size() != 4 || !CheckArrayName(fields[0]).ok()) return std::nullopt;
@@ -131,17 +133,21 @@ absl::StatusOr<std::vector<Resident>> DataFolder::Recover() {
 
   std::ranges::sort(found, std::greater(), &Resident::version);
   if (!found.empty()) next_version_ = std::max(next_version_, found.front().version + 1);
-  absl::flat_hash_set<std::string_view> names;
+  absl::flat_hash_set<std::string_view> expired;
   std::vector<Resident> kept;
   for (const Resident& resident : found) {
     const auto undoes = [&](VersionRange range) {
       return range.first <= resident.version && resident.version <= range.last;
     };
-    if (std::ranges::any_of(undone, undoes) || !names.insert(resident.name).second) {
+    if (std::ranges::any_of(undone, undoes) || expired.contains(resident.name)) {
       void_files.push_back(FileName(resident));
+    } else if (earlier_files_.contains(resident.name)) {
+      earlier_files_[resident.name].push_back(FileName(resident));
     } else if (resident.expiry <= absl::Now()) {
+      expired.insert(resident.name);
       overruling_files.push_back(FileName(resident));
     } else {
+      earlier_files_.try_emplace(resident.name);
       kept.push_back(resident);
     }
   }
@@ -155,12 +161,27 @@ std::string DataFolder::PathOf(const Resident& resident) const {
 }
 
 absl::Status DataFolder::SetAside(const Resident& resident, const absl::Status& damage) {
-  const std::string aside = absl::StrCat(kDamagedFolder, "/", FileName(resident));
   WARPSET_RETURN_IF_ERROR(MakeFolder(PathTo(kDamagedFolder)));
-  WARPSET_RETURN_IF_ERROR(Rename(FileName(resident), aside));
+  // These go first, or a crash could make one of them the latest.
+  for (const std::string& file : std::exchange(earlier_files_[resident.name], {})) {
+    WARPSET_RETURN_IF_ERROR(Rename(file, Aside(file)));
+    WARPSET_RETURN_IF_ERROR(Sync());
+    LOG(WARNING) << "an earlier version of " << QuoteClientText(resident.name) << " is kept as "
+                 << PathTo(Aside(file));
+  }
+  const std::string file = FileName(resident);
+  WARPSET_RETURN_IF_ERROR(Rename(file, Aside(file)));
   LOG(ERROR) << "array " << QuoteClientText(resident.name) << " is damaged, and set aside as "
-             << PathTo(aside) << "; store it again (" << damage.message() << ")";
+             << PathTo(Aside(file)) << "; store it again (" << damage.message() << ")";
   return absl::OkStatus();
+}
+
+absl::Status DataFolder::DropEarlierVersions() {
+  std::vector<std::string> files;
+  for (const auto& [name, earlier] : std::exchange(earlier_files_, {})) {
+    files.insert(files.end(), earlier.begin(), earlier.end());
+  }
+  return Remove(files);
 }
 
 int64_t DataFolder::CountDamagedFiles() const {

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "warpset/server/array_file.h"
@@ -24,12 +25,15 @@ class DataFolder {
   // Makes the folder if need be, and keeps other servers out of it until dropped.
   static absl::StatusOr<std::unique_ptr<DataFolder>> Open(const std::string& path);
 
-  // Clears away what a crash left behind, and what has expired. Gives the arrays that remain,
-  // without their elements. Call it first, and once.
+  // Clears away unfinished commits, and what has expired. Gives the latest version of each array
+  // that remains, without its elements. Call it first, and once.
   absl::StatusOr<std::vector<Resident>> Recover();
   std::string PathOf(const Resident& resident) const;
-  // Moves a damaged array's file out of the way, and logs `damage`.
+  // Moves a damaged array's files out of the way, and logs `damage`. Earlier versions go too: one
+  // may be the only sound copy, but to serve it would undo an acknowledged store.
   absl::Status SetAside(const Resident& resident, const absl::Status& damage);
+  // Call it once each recovered array has proved sound or been set aside, and before any change.
+  absl::Status DropEarlierVersions();
   // How many lie set aside, from this run or any before.
   int64_t CountDamagedFiles() const;
 
@@ -68,6 +72,8 @@ class DataFolder {
   File folder_;
   // No version from here on has been reserved.
   uint64_t next_version_ = 0;
+  // By the name of a recovered array, the files of its earlier versions.
+  absl::flat_hash_map<std::string, std::vector<std::string>> earlier_files_;
   absl::Mutex mutex_;
   absl::Status failure_ ABSL_GUARDED_BY(mutex_);
 };

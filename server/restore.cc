@@ -57,6 +57,7 @@ absl::Status RestoreArrays(DataFolder& folder, Backend& backend, ArrayStore& sto
     return absl::OkStatus();
   };
   WARPSET_ASSIGN_OR_RETURN(residents, KeepSound(folder, std::move(residents), read));
+  WARPSET_RETURN_IF_ERROR(folder.DropEarlierVersions());
   WARPSET_RETURN_IF_ERROR(store.Adopt(std::move(residents)));
 
   LOG(INFO) << "loaded " << store.count() << " persisted arrays in "

@@ -118,9 +118,13 @@ TEST_F(DurableTest, AnArrayExpiresWhetherOrNotAServerRuns) {
   EXPECT_FALSE(client().PutInts("soon", "2")->persisted());
 
   ASSERT_THAT(client().PutInts("x", "1", kPersist), IsOk());
+  const std::string earlier = FileOf("x");
+  const std::string backup = scratch_.Read(earlier);
+  ASSERT_THAT(client().PutInts("x", "2"), IsOk());
   StopServer();
   const std::string file = scratch_ / FileOf("x");
   std::filesystem::rename(file, std::string(file).replace(file.rfind("never"), 5, "1000"));
+  scratch_.Write(earlier, backup);  // As a crash in the replacement would leave it.
   Reopen();
   EXPECT_EQ(client().Info().array_count(), 0);
   EXPECT_THAT(Files(), IsEmpty());
@@ -182,6 +186,29 @@ TEST_F(DurableTest, DamagedFilesAreSetAsideAndTheRestLoad) {
   EXPECT_EQ(Metric("warpset_damaged_files"), 5);
   std::filesystem::remove_all(path_ + "/_damaged");
   EXPECT_EQ(Metric("warpset_damaged_files"), 0);
+}
+
+TEST_F(DurableTest, AnEarlierVersionIsKeptAsideIfTheLatestIsDamaged) {
+  ASSERT_THAT(client().PutInts("x", "1", kPersist), IsOk());
+  const std::string earlier = FileOf("x");
+  const std::string backup = scratch_.Read(earlier);
+  ASSERT_THAT(client().PutInts("x", "2"), IsOk());
+  StopServer();
+  const std::string latest = FileOf("x");
+  scratch_.Write(latest, scratch_.Read(latest).replace(130, 1, "\1"));
+  scratch_.Write(earlier, backup);
+
+  const LogTap log;
+  Reopen();
+  EXPECT_THAT(client().Describe("x"), Fails(kNotFound, "x"));
+  EXPECT_THAT(Files(), ElementsAre("_damaged"));
+  const std::string aside = path_ + "/_damaged" + earlier.substr(earlier.rfind('/'));
+  EXPECT_THAT(log.text(), HasSubstr(aside));
+
+  StopServer();
+  std::filesystem::rename(aside, scratch_ / earlier);
+  Reopen();
+  EXPECT_THAT(client().GetInts("x"), ElementsAre(1));
 }
 
 TEST_F(DurableTest, AFolderThatCantBeUsedStopsTheStartAndIsUnharmed) {
