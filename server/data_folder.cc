@@ -93,6 +93,8 @@ absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::Open(const std::string& 
   }
   std::unique_ptr<DataFolder> folder(new DataFolder(path, std::move(file)));
   WARPSET_RETURN_IF_ERROR(folder->CheckFormat());
+  // Now, as the disk may be full by the time that a file is found damaged.
+  MakeFolder(folder->PathTo(kDamagedFolder)).IgnoreError();
   return folder;
 }
 

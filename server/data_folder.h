@@ -30,7 +30,7 @@ class DataFolder {
   absl::StatusOr<std::vector<Resident>> Recover();
   std::string PathOf(const Resident& resident) const;
   // Moves a damaged array's files out of the way, and logs `damage`. Earlier versions go too: one
-  // may be the only sound copy, but to serve it would undo an acknowledged store.
+  // may be the only sound copy, but it may not match the other arrays of the latest's plan.
   absl::Status SetAside(const Resident& resident, const absl::Status& damage);
   // Call it once each recovered array has proved sound or been set aside, and before any change.
   absl::Status DropEarlierVersions();

@@ -42,7 +42,8 @@ absl::Status RestoreArrays(DataFolder& folder, Backend& backend, ArrayStore& sto
   if (const int64_t limit = backend.budget().limit(); needed > limit) {
     return absl::ResourceExhaustedError(
         absl::StrFormat("its arrays need %d bytes (%s), and the memory limit is %s; raise "
-                        "--memory-limit, or move some .npy files out of the folder",
+                        "--memory-limit, or move some arrays out of the folder, each with all "
+                        "of its NAME@* files",
                         needed, FormatBytes(needed), FormatBytes(limit)));
   }
   LOG_IF(INFO, !residents.empty())

@@ -45,11 +45,12 @@ class DurableTest : public ServerTest {
     Restart(options, /*with_metrics=*/true);
   }
 
-  // All but the two marks that every folder has, in order.
+  // All but the three entries that every folder has, in order.
   std::vector<std::string> Files() const {
     std::vector<std::string> files = ListFolder(path_).value();
     std::erase_if(files, [](const std::string& file) {
-      return file == "warpset-format-1" || file.starts_with("warpset-versions-");
+      return file == "_damaged" || file == "warpset-format-1" ||
+             file.starts_with("warpset-versions-");
     });
     std::ranges::sort(files);
     return files;
@@ -169,6 +170,7 @@ TEST_F(DurableTest, DamagedFilesAreSetAsideAndTheRestLoad) {
     ASSERT_THAT(client().PutInts(name, "1, 2, 3", kPersist), IsOk());
   }
   StopServer();
+  EXPECT_TRUE(std::filesystem::is_directory(path_ + "/_damaged")) << "a full disk couldn't make it";
   const std::string good = scratch_.Read(FileOf("sound"));
   scratch_.Write(FileOf("flipped"), std::string(good).replace(130, 1, "\1"));
   scratch_.Write(FileOf("retyped"), std::string(good).replace(good.find("<i8"), 3, "<f8"));
@@ -181,7 +183,7 @@ TEST_F(DurableTest, DamagedFilesAreSetAsideAndTheRestLoad) {
   EXPECT_THAT(client().GetInts("sound"), ElementsAre(1, 2, 3));
   EXPECT_EQ(client().Info().array_count(), 1);
   EXPECT_THAT(log.text(), HasSubstr("array \"flipped\" is damaged"));
-  EXPECT_THAT(Files(), ElementsAre("_damaged", StartsWith("sound@")));
+  EXPECT_THAT(Files(), ElementsAre(StartsWith("sound@")));
   Reopen();
   EXPECT_EQ(Metric("warpset_damaged_files"), 5);
   std::filesystem::remove_all(path_ + "/_damaged");
@@ -201,7 +203,7 @@ TEST_F(DurableTest, AnEarlierVersionIsKeptAsideIfTheLatestIsDamaged) {
   const LogTap log;
   Reopen();
   EXPECT_THAT(client().Describe("x"), Fails(kNotFound, "x"));
-  EXPECT_THAT(Files(), ElementsAre("_damaged"));
+  EXPECT_THAT(Files(), IsEmpty());
   const std::string aside = path_ + "/_damaged" + earlier.substr(earlier.rfind('/'));
   EXPECT_THAT(log.text(), HasSubstr(aside));
 
