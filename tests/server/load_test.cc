@@ -78,6 +78,18 @@ TEST_F(LoadTest, WhatWillFitWaitsHoldingNothingWhileSmallRequestsGoOn) {
   EXPECT_EQ(response->results(1).values().ints(0), 2);
 }
 
+TEST_F(LoadTest, ACallTooManyIsRefusedUntilAnotherEnds) {
+  Restart({.limits = {.open_calls = 1}});
+  auto holder = Occupy(8);
+  const auto refused = Fails(kResourceExhausted, "too many calls open");
+  EXPECT_THAT(client().Start(StartOfEcho(8))->AwaitEnd(), refused);
+  EXPECT_THAT(client().Run(SumOfOnes(8)), refused);
+  holder.reset();
+  EXPECT_TRUE(Eventually([&] { return client().Run(SumOfOnes(8)).ok(); }));
+  // A worker outlasts its reply, so this limit could refuse the fixture's last look at the memory.
+  Restart({});
+}
+
 TEST_F(LoadTest, SmallRequestsPassWhenEveryBulkPlaceIsTaken) {
   Restart({.limits = {.concurrent_requests = 1}});
   backend().HoldBulkSteps(true);

@@ -231,5 +231,23 @@ TEST_F(RunTest, TheLongestPlanRunsAndItsReplyFitsADefaultClient) {
   EXPECT_THAT(client().Run(request).status(), Fails(StatusCode::kResourceExhausted, "65537 steps"));
 }
 
+TEST_F(RunTest, TooManyInputsOrOutputsAreRefused) {
+  v1::RunRequest request;
+  v1::Plan& plan = *request.mutable_plan();
+  while (plan.outputs_size() < 4096) {
+    plan.add_outputs()->mutable_value()->mutable_literal()->add_ints(1);
+  }
+  EXPECT_EQ(client().Run(request).value_or(v1::RunResponse()).results_size(), 4096);
+
+  plan.add_outputs();
+  EXPECT_THAT(client().Run(request).status(),
+              Fails(StatusCode::kResourceExhausted, "4097 outputs"));
+
+  std::string inputs;
+  for (int input = 0; input <= 65'536; ++input) inputs += "inputs {} ";
+  EXPECT_THAT(client().Start(inputs)->AwaitEnd(),
+              Fails(StatusCode::kResourceExhausted, "65537 inputs"));
+}
+
 }  // namespace
 }  // namespace warpset::internal::server
