@@ -293,8 +293,10 @@ class ListReader {
   }
 
   absl::Status NoNumbers() const {
+    // Under a header, a line with digits is more likely the damaged list than another title.
+    const std::string& line = HasDigit(heading_) ? list_.skipped.back() : list_.skipped.front();
     return absl::InvalidArgumentError(
-        absl::StrCat(list_.skipped.front(), " is not a number, and no list of numbers follows it"));
+        absl::StrCat(line, " is not a number, and no list of numbers follows it"));
   }
 
   absl::Status Refuse(std::string_view text, std::string_view cause) const {
@@ -316,28 +318,14 @@ class ListReader {
   int64_t row_number_ = 0;
 };
 
-// Numbers are ASCII, so nothing else need survive. `text` starts with its byte-order mark.
-std::string AsciiOfUtf16(std::string_view text) {
-  const int low = text.front() == '\xFF' ? 0 : 1;
-  std::string ascii;
-  for (size_t at = 2; at + 1 < text.size(); at += 2) {
-    ascii += text[at + 1 - low] == 0 ? text[at + low] : '?';
-  }
-  return text.size() % 2 == 0 ? ascii : ascii + '?';
-}
-
 }  // namespace
 
 absl::StatusOr<NumberList> ParseNumberList(std::string_view text, std::optional<DType> dtype) {
-  std::string decoded;
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    decoded = AsciiOfUtf16(text);
-    text = decoded;
-  }
   absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
   if (text.find('\0') != std::string_view::npos) {
     return absl::InvalidArgumentError(
-        "it is not UTF-8 text; raw elements go in a file named *.bin, with --dtype");
+        "it is not UTF-8 text; save it as UTF-8 or, if it holds raw elements, name it *.bin and "
+        "pass --dtype");
   }
 
   // Guesses go from int64 to uint64 to float64, and never back.

@@ -36,12 +36,7 @@ TEST(NumberListTest, ReadsAListHoweverItWasSaved) {
         "1\n-2\n30\n"s,
         "\n\n +1\t\n\n-2\n030\n\n"s, "\"1\"\n'-2'\n\" 30 \"\n\"\"\n"s, "1,-2,30"s, "1; -2; 30;\n"s,
         "1 -2\t30\n\n"s, "id\n1\n-2\n30"s, "2024 opt-outs\n\n\"user id\"\n1\n-2\n30"s,
-        "IDs\n-----\n1,-2,30"s, ",id,\n,1,\n,,\n,-2,\n,30,\n"s,
-        "\xFF\xFE"
-        "1\0,\0-\0"
-        "2\0,\0"
-        "3\0"
-        "0\0"s}) {
+        "IDs\n-----\n1,-2,30"s, ",id,\n,1,\n,,\n,-2,\n,30,\n"s}) {
     EXPECT_EQ(Shown(text), "int64: 1 -2 30") << text;
   }
   EXPECT_EQ(Shown(""), "int64:");
@@ -96,6 +91,8 @@ TEST(NumberListTest, RefusesWhatIsAmbiguousWithTheLineAndTheCause) {
            {"1\n2\nTotal", "line 3: \"Total\" is not a number"},
            {"1\n\x1b[2J", "line 2: \"\\x1b[2J\" is not a number"},
            {"ab12\ncd34", "no list of numbers follows"},
+           {"id\nabout 5,6,7", "line 2: \"about 5,6,7\" is not a number"},
+           {"\xFF\xFEi\0d\0"s, "not UTF-8 text; save it as UTF-8"},
            {"1\0"s, "not UTF-8 text"}}) {
     EXPECT_THAT(ParseNumberList(text, {}), Refused(message)) << text;
   }
