@@ -91,6 +91,11 @@ absl::StatusOr<std::unique_ptr<DataFolder>> DataFolder::Open(const std::string& 
     return absl::FailedPreconditionError(
         absl::StrCat("another server is using ", path, "; give each its own folder"));
   }
+  // A start's first write comes after the load, which may take minutes.
+  if (faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(FileError("write to", path).message(), "; mend its owner, mode or mount"));
+  }
   std::unique_ptr<DataFolder> folder(new DataFolder(path, std::move(file)));
   WARPSET_RETURN_IF_ERROR(folder->CheckFormat());
   // Now, as the disk may be full by the time that a file is found damaged.
@@ -265,7 +270,8 @@ absl::Status DataFolder::Touch(std::string_view file) {
 
 absl::Status DataFolder::Rename(std::string_view from, std::string_view to) {
   const std::string path = PathTo(from);
-  if (std::rename(path.c_str(), PathTo(to).c_str()) != 0) return FileError("rename", path);
+  const std::string both = absl::StrCat(path, " to ", to);
+  if (std::rename(path.c_str(), PathTo(to).c_str()) != 0) return FileError("rename", both);
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 // Persisted arrays: restarts, slow and full disks, and damaged folders.
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -256,6 +257,26 @@ TEST_F(DurableTest, AFullDiskFailsTheWholePlanAndKeepsTheOldContent) {
   EXPECT_THAT(client().GetInts("a"), ElementsAre(1));
   EXPECT_THAT(client().GetInts("b"), ElementsAre(2));
   EXPECT_THAT(client().GetInts("c"), ElementsAre(3));
+}
+
+TEST_F(DurableTest, AFolderThatCantBeWrittenStopsTheStartBeforeTheLoad) {
+  // Root writes anywhere, unless it gives that up.
+  Words launcher;
+  if (geteuid() == 0) launcher = {"setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"};
+  Words probe = launcher;
+  probe.emplace_back("true");
+  if (Child(probe, true).ExitCode() != 0) GTEST_SKIP() << "setpriv can't restrain root here";
+  ASSERT_THAT(client().PutInts("a", "1", kPersist), IsOk());
+  StopServer();
+
+  using std::filesystem::perms;
+  std::filesystem::permissions(path_, perms::owner_read | perms::owner_exec);
+  const std::string complaint = Complaint({"--data-dir", path_}, launcher);
+  std::filesystem::permissions(path_, perms::owner_all);
+  EXPECT_THAT(complaint, HasSubstr("Permission denied; mend its owner, mode or mount"));
+  EXPECT_THAT(complaint, testing::Not(HasSubstr("loading")));
+  Reopen();
+  EXPECT_THAT(client().GetInts("a"), ElementsAre(1));
 }
 
 TEST_F(DurableTest, ACommitThatFailsHalfwayIsTakenBack) {

@@ -36,7 +36,8 @@ class Child {
   bool running_ = false;
 };
 
-// `settings` are variables, which come after the tests' usual ones, and so replace them.
+// `settings` are variables, which come after the tests' usual ones, and so replace them. They
+// may end with a command that is to start the server.
 Words ServerCommand(const Words& flags, const Words& settings = {});
 
 // A server that has said that it is ready.
