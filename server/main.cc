@@ -1,5 +1,6 @@
 #include <malloc.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <csignal>
@@ -150,6 +151,14 @@ void TuneMalloc() {
   mallopt(M_ARENA_MAX, 8);
 }
 
+// The soft limit is often 1,024, for the sake of select(), which nothing here calls.
+void RaiseOpenFileLimit() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 absl::StatusOr<std::unique_ptr<Backend>> OpenCuda([[maybe_unused]] const Flags& flags) {
 #ifdef WARPSET_CUDA
   return CreateCudaBackend({.device = flags.device, .memory_limit = flags.memory_limit});
@@ -185,6 +194,8 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenBackend(const Flags& flags) {
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // Sent out of habit after changing tokens, it would lose every array that isn't persisted.
+  std::signal(SIGHUP, SIG_IGN);
 
   std::atomic<Server*> serving = nullptr;
   std::atomic<const Backend*> running = nullptr;
@@ -225,6 +236,7 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenBackend(const Flags& flags) {
 int main(int argc, char** argv) {
   namespace server = warpset::internal::server;
   server::TuneMalloc();
+  server::RaiseOpenFileLimit();
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
 

@@ -1,6 +1,9 @@
 #include "warpset/server/server.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -18,6 +21,15 @@
 #include "warpset/server/tls.h"
 
 namespace warpset::internal::server {
+namespace {
+
+int OpenFileLimit() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return static_cast<int>(std::min<rlim_t>(files.rlim_cur, std::numeric_limits<int>::max()));
+}
+
+}  // namespace
 
 absl::Status CheckOptions(const ServerOptions& options, int64_t memory_limit) {
   if (options.resident_limit > memory_limit) {
@@ -95,6 +107,8 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> Server::Parts::LoadCred
 absl::Status Server::Parts::Listen() {
   const ServerOptions& options = state.options;
   WARPSET_ASSIGN_OR_RETURN(const auto credentials, LoadCredentials());
+  // Connections get only a share, so that they can't stop a reload, a commit or a scrape.
+  const int files = OpenFileLimit();
   Listener::Services services;
   services.push_back(MakeArrayService(state));
   services.push_back(state.health.MakeService());
@@ -102,6 +116,7 @@ absl::Status Server::Parts::Listen() {
                                                       .flag = "--listen",
                                                       .credentials = credentials,
                                                       .message_bytes = options.limits.message_bytes,
+                                                      .connections = files / 2,
                                                       .reflection = true},
                                                      std::move(services)));
   if (!options.health_listen.empty()) {
@@ -111,7 +126,8 @@ absl::Status Server::Parts::Listen() {
                              Listener::Start({.address = options.health_listen,
                                               .flag = "--health-listen",
                                               .credentials = grpc::InsecureServerCredentials(),
-                                              .message_bytes = 1024},
+                                              .message_bytes = 1024,
+                                              .connections = files / 8},
                                              std::move(health)));
     health_address = health_listener->address();
     LOG(INFO) << "health is also served on " << health_address;

@@ -1,9 +1,11 @@
 // The warpset-server program: its flags, its first line, and how it stops.
+#include <poll.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "warpset/tests/server/server_fixture.h"
@@ -62,6 +64,35 @@ TEST(ProcessTest, ListensOnAUnixSocketThatNoLiveServerHas) {
     EXPECT_THAT(RawClient(server.address).PutInts("x", "1"), IsOk());
   }
   std::filesystem::remove(path);
+}
+
+TEST(ProcessTest, SighupChangesNothing) {
+  ServerProcess server;
+  server.Signal(SIGHUP);
+  EXPECT_THAT(RawClient(server.address).PutInts("x", "1"), IsOk());
+  server.Signal(SIGTERM);
+  EXPECT_EQ(server.ExitCode(), 0);
+}
+
+TEST(ProcessTest, SilentConnectionsLeaveFilesForCommitsAndScrapes) {
+  constexpr int kFiles = 512;
+  const std::string folder = absl::StrCat(testing::TempDir(), "warpset-crowded-", getpid());
+  const ServerProcess server(
+      {"--data-dir", folder},
+      {"sh", "-c", absl::StrCat("ulimit -Sn 64; ulimit -Hn ", kFiles, R"(; exec "$0" "$@")")});
+  const RawClient early(server.address);
+  ASSERT_THAT(early.PutInts("x", "1"), IsOk());
+
+  std::vector<pollfd> silent(kFiles + 100);
+  for (pollfd& each : silent) each = {ConnectTo(server.address), POLLRDHUP, 0};
+  const auto kept = [&] { return std::ssize(silent) - poll(silent.data(), silent.size(), 0); };
+  EXPECT_TRUE(Eventually([&] { return kept() == kFiles / 2 - 1; })) << kept();
+  EXPECT_THAT(early.PutInts("x", "2", "persist: true"), IsOk());
+  EXPECT_THAT(Scrape(server.metrics_address), HasSubstr("\nwarpset_arrays 1\n"));
+
+  for (const pollfd& each : silent) close(each.fd);
+  EXPECT_TRUE(Eventually([&] { return RawClient(server.address).Describe("x").ok(); }));
+  std::filesystem::remove_all(folder);
 }
 
 TEST(ProcessTest, SigtermLetsAStripedStreamFinishAndWaitsForNoWatch) {
