@@ -124,8 +124,7 @@ bool Admission::HasRoom(const Lane& lane, const Demand& demand) const {
   const int64_t small = small_unary_.reserved_bytes + small_streaming_.reserved_bytes;
   const int64_t spare = RoomBesideResidents() - demand.least_bytes;
   if (bytes > 0 && spare >= 0 && spare < small) return false;
-  // More can be in use than is accounted for: gRPC drops a cancelled call's chunks, which may have
-  // borrowed its result, a moment after the call has given up its ticket.
+  // The budget has the last word, should more be in use than the tickets account for.
   const int64_t in_use = budget_.used() - store_.bytes() - small;
   return Fits(lane, std::max(lane.reserved_bytes + store_.orphaned_bytes(), in_use), bytes);
 }

@@ -123,7 +123,7 @@ class StreamingCall : public Call {
 
   void EndRead(bool ok) { Set(read_, ok ? Flight::kDone : Flight::kFailed); }
   void EndWrite(bool ok) {
-    outgoing_ = {};  // It may have borrowed an array or a staging buffer.
+    outgoing_ = {};  // It may have borrowed a staging buffer.
     Set(write_, ok ? Flight::kDone : Flight::kFailed);
   }
 

@@ -47,8 +47,8 @@ class CpuStream final : public Stream {
 
   absl::StatusOr<absl::Cord> Read(const Array& source, int64_t byte_offset,
                                   int64_t byte_count) override {
-    const std::string_view bytes(source.view().as<char>() + byte_offset, byte_count);
-    return absl::MakeCordFromExternal(bytes, [keep_alive = source] {});
+    // A Cord adopts a string whole, where it would cut a view into pages.
+    return absl::Cord(std::string(source.view().as<char>() + byte_offset, byte_count));
   }
 
   absl::Status Synchronize() override { return absl::OkStatus(); }

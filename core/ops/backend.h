@@ -47,9 +47,9 @@ class Stream {
   // returns. Streams may write disjoint ranges of one array at once.
   virtual absl::Status Write(const Array& target, int64_t byte_offset, const absl::Cord& bytes) = 0;
 
-  // A range that lies inside `source`. The Cord may borrow the array or a staging buffer until
-  // it is dropped, which must happen before the back end is. Never waits for another stream's
-  // buffers.
+  // A range that lies inside `source`. The Cord never holds the array, since a blocked socket can
+  // keep it long after its call has ended. It may borrow a staging buffer, and so must be dropped
+  // before the back end is. Never waits for another stream's buffers.
   virtual absl::StatusOr<absl::Cord> Read(const Array& source, int64_t byte_offset,
                                           int64_t byte_count) = 0;
 

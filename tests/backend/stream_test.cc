@@ -32,6 +32,18 @@ TEST_P(StreamTest, WritesAndReadsRangesOfBytes) {
   EXPECT_EQ(stream().Read(array, array.bytes(), 0).value(), "");
 }
 
+TEST_P(StreamTest, WhatWasReadDoesNotKeepItsArray) {
+  const int64_t before = backend().budget().used();
+  Array array = Array::Allocate(stream().allocator(), DType::kUint8, 1 << 20).value();
+  const std::string bytes(array.bytes(), 'x');
+  ASSERT_TRUE(stream().Write(array, 0, absl::Cord(bytes)).ok());
+  const absl::Cord read = stream().Read(array, 0, array.bytes()).value();
+  array = {};
+  ASSERT_TRUE(stream().Synchronize().ok());
+  EXPECT_EQ(backend().budget().used(), before);
+  EXPECT_TRUE(read == bytes);
+}
+
 TEST_P(StreamTest, StoresAnyNonZeroBoolAsOne) {
   const Array bools = UploadBytes(stream(), DType::kBool, {0, 1, 2, '\x80', '\xff', 0}).value();
   EXPECT_EQ(DownloadBytes(stream(), bools).value(), std::string({0, 1, 1, 1, 1, 0}));

@@ -54,7 +54,7 @@ class ScriptedCall : IdleContext, public StreamingCall<Request, Response> {
     this->EndRead(next.has_value());
   }
   void BeginWrite(const Response& message) override {
-    // Through bytes, since a copy would go on borrowing the server's arrays.
+    // Through bytes, since a copy would go on borrowing the server's buffers.
     CHECK(replies_.emplace_back().ParseFromString(message.SerializeAsString()));
     this->EndWrite(true);
   }
