@@ -20,7 +20,9 @@ constexpr std::array kKindNames = {"", "difference", "intersection", "union",
                                    "symmetric difference"};
 constexpr int kSetLog = 27;
 constexpr int kRowLog = 28;
+constexpr uint64_t kOneRun = uint64_t{1} << 60;
 constexpr KeyRecipe kDuplicates{.least_gap = 0, .most_gap = 1};
+constexpr KeyRecipe kClustered{.rare_one_in = 4096, .rare_gap = 20'000};
 
 Array Keys(Harness& harness, DType dtype, int log_length, KeyRecipe recipe, uint64_t seed) {
   Array keys = harness.Allocate(dtype, int64_t{1} << log_length);
@@ -109,7 +111,7 @@ void Shapes(Harness& harness, const std::string& group, DType dtype) {
   const uint64_t top = wide ? ~uint64_t{0} : ~uint32_t{0};
   measure("whole range",
           KeyPair(harness, dtype, kSetLog, {.spread = top / (uint64_t{17} << (kSetLog - 3))}));
-  measure("clustered", KeyPair(harness, dtype, kSetLog, {.rare_one_in = 4096, .rare_gap = 20'000}));
+  measure("clustered", KeyPair(harness, dtype, kSetLog, kClustered));
   measure("one key", KeyPair(harness, dtype, kSetLog, {.least_gap = 0, .most_gap = 0}));
   const Array keys = Keys(harness, dtype, kSetLog, {}, 1);
   measure("identical", {keys, Keys(harness, dtype, kSetLog, {}, 1)});
@@ -128,6 +130,14 @@ void Ratios(Harness& harness, const std::string& group, DType dtype) {
     harness.Measure(SetCase(group, absl::StrCat("1 to 2^", log_ratio), 1, kIntersection,
                             {SparseKeys(harness, dtype, kRowLog - log_ratio), large}));
   }
+  // Here the keys' values mislead a search that guesses from them. The mean gap is about 7.
+  const Array clustered = Keys(harness, dtype, kRowLog, kClustered, 1);
+  for (const int log_ratio : {7, 12}) {
+    const Array few =
+        Keys(harness, dtype, kRowLog - log_ratio, {.most_gap = (uint64_t{14} << log_ratio) - 1}, 3);
+    harness.Measure(SetCase(group, absl::StrCat("1 to 2^", log_ratio, ", clustered"), 1,
+                            kIntersection, {few, clustered}));
+  }
 }
 
 void Sizes(Harness& harness, const std::string& group, DType dtype) {
@@ -142,12 +152,14 @@ Case SumCase(Harness& harness, const std::string& group, DType dtype, int log_le
   const DType value_type = dtype == DType::kUint32 ? DType::kFloat32 : DType::kFloat64;
   Case test{
       .group = group,
-      .name = absl::StrCat(DTypeName(dtype), " + ", DTypeName(value_type), ", mean run ", mean_run),
+      .name =
+          absl::StrCat(DTypeName(dtype), " + ", DTypeName(value_type),
+                       mean_run == kOneRun ? ", one key" : absl::StrCat(", mean run ", mean_run)),
       .op = internal::ReduceByKey{1, std::vector(columns, internal::Reducer::kSum)},
       .peer_name = "CUB",
       .peer = CubSumByKey,
       // CUB adds float32 in float32.
-      .tolerance = value_type == DType::kFloat32 ? 1e-4 : 1e-11};
+      .tolerance = value_type == DType::kFloat32 ? (mean_run == kOneRun ? 1e-3 : 1e-4) : 1e-11};
   test.inputs.push_back(
       Keys(harness, dtype, log_length,
            {.least_gap = 0, .most_gap = 0, .rare_one_in = mean_run, .rare_gap = 1}, 1));
@@ -172,10 +184,14 @@ void ThreeSums(Harness& harness, const std::string& group, DType dtype) {
 }
 
 void SumSizes(Harness& harness, const std::string& group, DType dtype) {
-  for (const int log_length : {10, 14, 18, 20, 22, 25, 30}) {
-    Case test = SumCase(harness, group, dtype, log_length, 16, 1);
+  const auto measure = [&](int log_length, uint64_t mean_run) {
+    Case test = SumCase(harness, group, dtype, log_length, mean_run, 1);
     absl::StrAppend(&test.name, ", 2^", log_length);
     harness.Measure(test);
+  };
+  for (const int log_length : {10, 14, 18, 20, 21, 22, 23, 24, 25, 30}) measure(log_length, 16);
+  for (const int log_length : {20, 22, 25}) {
+    for (const uint64_t mean_run : {uint64_t{1}, kOneRun}) measure(log_length, mean_run);
   }
 }
 
@@ -192,7 +208,8 @@ void Filters(Harness& harness) {
   };
   for (const int percent : {1, 50}) measure("filter", kRowLog, percent, 1.1);
   measure("filter sizes", kRowLog, 99, 1);
-  for (const int log_length : {10, 14, 18, 22, 25, 30}) measure("filter sizes", log_length, 50, 1);
+  for (const int log_length : {10, 14, 18, 20, 22, 24, 26, 30})
+    measure("filter sizes", log_length, 50, 1);
 }
 
 void Fills(Harness& harness) {

@@ -124,9 +124,10 @@ absl::StatusOr<std::unique_ptr<Backend>> CudaBackend::Create(const CudaOptions& 
 // Running a kernel also shows, at the start, whether this build has code for the card.
 absl::Status CudaBackend::WarmUp() {
   // The probe is no part of the budget, whose peak would show it.
-  PoolAllocator allocator(*pool_, cudaStreamPerThread);
+  TrackedStream own_stream(cudaStreamPerThread);
+  PoolAllocator allocator(*pool_, own_stream);
   WARPSET_ASSIGN_OR_RETURN(const Array probe, Array::Allocate(allocator, DType::kInt64, 1));
-  WARPSET_RETURN_IF_CUDA_ERROR(cudaStreamSynchronize(cudaStreamPerThread));
+  WARPSET_RETURN_IF_CUDA_ERROR(own_stream.Synchronize());
   const MutableArrayView output = probe.mutable_view();
 
   std::vector<StreamLease> streams;

@@ -66,25 +66,29 @@ absl::StatusOr<std::unique_ptr<CudaStream>> CudaStream::Create(const Context& co
   WARPSET_RETURN_IF_CUDA_ERROR(cudaStreamCreateWithPriority(
       &handle, cudaStreamNonBlocking, priority == Priority::kUrgent ? highest : lowest));
   std::unique_ptr<CudaStream> stream(new CudaStream(context, handle));
-  WARPSET_ASSIGN_OR_RETURN(stream->workspace_,
-                           Workspace::Create(handle, stream->allocator_, context.bulk_copies));
+  WARPSET_ASSIGN_OR_RETURN(
+      stream->workspace_,
+      Workspace::Create(stream->stream_, stream->allocator_, context.bulk_copies));
   return stream;
 }
 
 CudaStream::CudaStream(const Context& context, cudaStream_t stream)
     : context_(context),
       stream_(stream),
-      pool_allocator_(context.pool, stream),
+      pool_allocator_(context.pool, stream_),
       allocator_(pool_allocator_, context.budget) {}
 
 CudaStream::~CudaStream() {
   SelectDevice().IgnoreError();
-  static_cast<void>(cudaStreamSynchronize(stream_));
-  static_cast<void>(cudaStreamDestroy(stream_));
+  static_cast<void>(cudaStreamSynchronize(stream_.untracked()));
+  static_cast<void>(cudaStreamDestroy(stream_.untracked()));
 }
 
-absl::Status CudaStream::SelectDevice() const {
-  return CudaStatus(cudaSetDevice(context_.pool.device()));
+absl::Status CudaStream::SelectDevice() {
+  const cudaError_t error = cudaSetDevice(context_.pool.device());
+  // So that the next Synchronize() finds out whether the device has faulted.
+  if (error != cudaSuccess) stream_.ForWork();
+  return CudaStatus(error);
 }
 
 absl::StatusOr<int64_t> CudaStream::Run(const Op& op, Inputs inputs, Outputs outputs) {
@@ -101,10 +105,11 @@ absl::StatusOr<OrderReport> CudaStream::CheckOrder(const ArrayView& keys) {
 }
 
 absl::Status CudaStream::Synchronize() {
-  absl::Status status = SelectDevice();
+  absl::Status status = stream_.idle() ? absl::OkStatus() : SelectDevice();
   if (status.ok()) status = workspace_->Finish();
-  // A failed launch is reported once. A fault is reported by every call, for good.
-  if (!status.ok() && !CudaStatus(cudaStreamSynchronize(stream_)).ok()) context_.on_fault(status);
+  // A failed launch is reported once. A fault is reported by all later work, for good.
+  if (!status.ok() && !CudaStatus(cudaStreamSynchronize(stream_.untracked())).ok())
+    context_.on_fault(status);
   pageable_.clear();
   pageable_bytes_ = 0;
   return status;
@@ -138,9 +143,9 @@ absl::Status CudaStream::WriteStaged(std::byte* target, const absl::Cord& bytes,
                                      StagingPool::Lease buffer) {
   WARPSET_ASSIGN_OR_RETURN(Event copied, CreateEvent());
   CopyCord(bytes, buffer.get());
-  WARPSET_RETURN_IF_CUDA_ERROR(
-      cudaMemcpyAsync(target, buffer.get(), bytes.size(), cudaMemcpyHostToDevice, stream_));
-  WARPSET_RETURN_IF_CUDA_ERROR(cudaEventRecord(copied.get(), stream_));
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaMemcpyAsync(target, buffer.get(), bytes.size(),
+                                               cudaMemcpyHostToDevice, stream_.ForWork()));
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaEventRecord(copied.get(), stream_.ForWork()));
   context_.staging.ReleaseWhen(std::move(buffer),
                                [copied = std::move(copied)] { return HasHappened(copied); });
   return absl::OkStatus();
@@ -151,7 +156,7 @@ absl::Status CudaStream::WritePageable(std::byte* target, const absl::Cord& byte
   pageable_bytes_ += std::ssize(copy);
   CopyCord(bytes, copy.data());
   WARPSET_RETURN_IF_CUDA_ERROR(
-      cudaMemcpyAsync(target, copy.data(), copy.size(), cudaMemcpyHostToDevice, stream_));
+      cudaMemcpyAsync(target, copy.data(), copy.size(), cudaMemcpyHostToDevice, stream_.ForWork()));
   const bool full = pageable_bytes_ >= kMaxPageableBytes || pageable_.size() >= kMaxPageableCopies;
   return full ? Synchronize() : absl::OkStatus();
 }
@@ -174,7 +179,8 @@ absl::StatusOr<absl::Cord> CudaStream::Read(const Array& source, int64_t byte_of
 absl::Status CudaStream::CopyToHost(void* target, const void* source, int64_t bytes) {
   absl::Status status;
   if (bytes > 0) {
-    status = CudaStatus(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToHost, stream_));
+    status = CudaStatus(
+        cudaMemcpyAsync(target, source, bytes, cudaMemcpyDeviceToHost, stream_.ForWork()));
   }
   status.Update(Synchronize());
   return status;

@@ -16,7 +16,7 @@
 
 namespace warpset::internal {
 
-// Every call makes the stream's device the thread's current one.
+// Every call that reaches the driver makes the stream's device the thread's current one.
 class CudaStream final : public Stream {
  public:
   // What the streams of one back end share. It must outlive them.
@@ -44,7 +44,7 @@ class CudaStream final : public Stream {
  private:
   CudaStream(const Context& context, cudaStream_t stream);
 
-  absl::Status SelectDevice() const;
+  absl::Status SelectDevice();
   // Null if the transfer should go through pageable memory.
   StagingPool::Lease Stage(int64_t bytes) const;
   // These start to copy at most one staging buffer's worth.
@@ -53,7 +53,7 @@ class CudaStream final : public Stream {
   absl::Status CopyToHost(void* target, const void* source, int64_t bytes);
 
   const Context& context_;
-  cudaStream_t stream_;
+  TrackedStream stream_;
   PoolAllocator pool_allocator_;
   BudgetedAllocator allocator_;
   std::unique_ptr<Workspace> workspace_;

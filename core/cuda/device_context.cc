@@ -8,10 +8,11 @@
 namespace warpset {
 
 struct DeviceContext::State {
-  State(std::unique_ptr<internal::DevicePool> own_pool, cudaStream_t stream)
-      : pool(std::move(own_pool)), allocator(*pool, stream) {}
+  State(std::unique_ptr<internal::DevicePool> own_pool, cudaStream_t handle)
+      : pool(std::move(own_pool)), stream(handle), allocator(*pool, stream) {}
 
   std::unique_ptr<internal::DevicePool> pool;
+  internal::TrackedStream stream;
   internal::PoolAllocator allocator;
   std::unique_ptr<internal::Workspace> workspace;
 };
@@ -21,7 +22,8 @@ absl::StatusOr<DeviceContext> DeviceContext::Create(cudaStream_t stream) {
   WARPSET_RETURN_IF_CUDA_ERROR(cudaGetDevice(&device));
   WARPSET_ASSIGN_OR_RETURN(auto pool, internal::DevicePool::Create(device));
   auto state = std::make_unique<State>(std::move(pool), stream);
-  WARPSET_ASSIGN_OR_RETURN(state->workspace, internal::Workspace::Create(stream, state->allocator));
+  WARPSET_ASSIGN_OR_RETURN(state->workspace,
+                           internal::Workspace::Create(state->stream, state->allocator));
   return DeviceContext(std::move(state));
 }
 
@@ -30,7 +32,7 @@ DeviceContext::DeviceContext(DeviceContext&&) noexcept = default;
 DeviceContext& DeviceContext::operator=(DeviceContext&&) noexcept = default;
 DeviceContext::~DeviceContext() = default;
 
-cudaStream_t DeviceContext::stream() const { return state_->workspace->stream(); }
+cudaStream_t DeviceContext::stream() const { return state_->stream.untracked(); }
 internal::Workspace& DeviceContext::internal_workspace() { return *state_->workspace; }
 
 }  // namespace warpset

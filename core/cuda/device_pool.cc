@@ -50,10 +50,11 @@ int64_t DevicePool::reserved_bytes() const {
 }
 
 absl::StatusOr<void*> PoolAllocator::Allocate(int64_t bytes) {
+  cudaStream_t stream = stream_.ForWork();
   WARPSET_RETURN_IF_CUDA_ERROR(cudaSetDevice(pool_.device()));
   void* address = nullptr;
   const auto allocate = [&] {
-    return CudaStatus(cudaMallocFromPoolAsync(&address, bytes, pool_.handle(), stream_));
+    return CudaStatus(cudaMallocFromPoolAsync(&address, bytes, pool_.handle(), stream));
   };
   absl::Status status = allocate();
   if (absl::IsResourceExhausted(status)) {
@@ -67,10 +68,11 @@ absl::StatusOr<void*> PoolAllocator::Allocate(int64_t bytes) {
   return address;
 }
 
-// These fail only on a device that has faulted, which the next synchronization reports.
+// These fail only on a device that has faulted, which the next work on it reports. Nobody
+// needs to wait for a free.
 void PoolAllocator::Free(void* address, int64_t /*bytes*/) noexcept {
   static_cast<void>(cudaSetDevice(pool_.device()));
-  static_cast<void>(cudaFreeAsync(address, stream_));
+  static_cast<void>(cudaFreeAsync(address, stream_.untracked()));
 }
 
 absl::StatusOr<void*> PinnedAllocator::Allocate(int64_t bytes) {

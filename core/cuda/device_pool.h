@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "warpset/cuda/tracked_stream.h"
 #include "warpset/memory/allocator.h"
 
 namespace warpset::internal {
@@ -37,14 +38,14 @@ class DevicePool {
 // Both calls make the pool's device the thread's current one.
 class PoolAllocator final : public Allocator {
  public:
-  PoolAllocator(DevicePool& pool, cudaStream_t stream) : pool_(pool), stream_(stream) {}
+  PoolAllocator(DevicePool& pool, TrackedStream& stream) : pool_(pool), stream_(stream) {}
 
   absl::StatusOr<void*> Allocate(int64_t bytes) override;
   void Free(void* address, int64_t bytes) noexcept override;
 
  private:
   DevicePool& pool_;
-  cudaStream_t stream_;
+  TrackedStream& stream_;
 };
 
 // Page-locked host memory, which the device copies at the speed of the bus. Allocating is slow.

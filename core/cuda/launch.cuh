@@ -7,6 +7,9 @@
 
 namespace warpset::internal::gpu {
 
+// For one block, on sm_89 and sm_120.
+inline constexpr size_t kMostSharedBytes = size_t{99} << 10;
+
 struct Grid {
   int64_t blocks;
   int warps;

@@ -1,36 +1,10 @@
 // Cutting a merge of two sorted arrays into pieces that can be walked independently.
 #pragma once
 
+#include "warpset/cuda/search.cuh"
 #include "warpset/cuda/warp.cuh"
 
 namespace warpset::internal::gpu {
-
-// The first index in [low, high) at which `reached` holds, or `high`. It holds from there on.
-template <typename Index, typename Predicate>
-__device__ Index FirstWhere(Index low, Index high, Predicate reached) {
-  while (low < high) {
-    const Index middle = (low + high) >> 1;
-    if (reached(middle)) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return low;
-}
-
-// Where the keys equal to `key` begin among those before `end`, none of which is greater.
-// It gallops backwards, because most runs are short.
-template <typename Index, typename Key, typename Less>
-__device__ Index RunStart(const Key* keys, Index end, const Key& key, Less less) {
-  Index stride = 1;
-  while (stride <= end && !less(keys[end - stride], key)) {
-    end -= stride;
-    stride *= 2;
-  }
-  return FirstWhere(max(end - stride + 1, Index{0}), end,
-                    [&](Index index) { return !less(keys[index], key); });
-}
 
 // How many elements of each side lie before a point in the merge.
 template <typename Index>
@@ -52,9 +26,7 @@ struct MergeInputs {
 
   // The cut with `diagonal` elements before it, or one more where that would split a pair.
   __device__ Cut<Index> CutAt(Index diagonal) const {
-    const Index i =
-        FirstWhere(max(diagonal - b_length, Index{0}), min(diagonal, a_length),
-                   [&](Index index) { return less(b[diagonal - 1 - index], a[index]); });
+    const Index i = Crossing(diagonal);
     const Index j = diagonal - i;
     if (!pair_up || i == 0 || j == b_length || less(a[i - 1], b[j])) return {i, j};
 
@@ -70,6 +42,23 @@ struct MergeInputs {
                                    [&](Index index) { return less(key, b[index]); });
     return {max(a_start + half, diagonal - b_cut), b_cut};
   }
+
+ private:
+  // How many of the first `diagonal` elements of a plain merge are A's.
+  __device__ Index Crossing(Index diagonal) const {
+    const Index low = max(diagonal - b_length, Index{0});
+    const Index high = min(diagonal, a_length);
+    if constexpr (std::is_same_v<Index, int64_t>) {
+      const auto keys_at = [&](Index i) { return KeyPair<Key>{b[diagonal - 1 - i], a[i]}; };
+      return GuidedSearch<true>(low, high, keys_at, less);
+    } else {
+      return FirstWhere(low, high, [&](Index i) { return less(b[diagonal - 1 - i], a[i]); });
+    }
+  }
 };
+
+// Whole arrays. A tile in shared memory is indexed by int.
+template <typename Key, typename Less>
+using SetInputs = MergeInputs<int64_t, Key, Less>;
 
 }  // namespace warpset::internal::gpu

@@ -10,11 +10,6 @@
 
 namespace warpset::internal::gpu {
 
-// Whether a comparator may be given any number at all.
-template <typename Less>
-inline constexpr bool kIsTotal =
-    std::is_same_v<Less, Ascending> || std::is_same_v<Less, Descending>;
-
 // What lies between two cuts.
 struct MergeSpan {
   template <typename Inputs>
@@ -51,7 +46,7 @@ struct MergeSteps : StepBits {
 template <typename Shape, typename Key, typename Less>
 class MergeTile {
  public:
-  using Inputs = MergeInputs<int64_t, Key, Less>;
+  using Inputs = SetInputs<Key, Less>;
   using Steps = MergeSteps<Key, Shape::kSteps>;
 
   // One key more for a pair on the tile's edge, and one because a walk reads ahead.

@@ -1,4 +1,4 @@
-#include "warpset/cuda/fold_short.cuh"
+#include "warpset/cuda/fold_tiles.cuh"
 #include "warpset/cuda/kernels.h"
 #include "warpset/cuda/run_heads.cuh"
 #include "warpset/cuda/run_reducers.cuh"
@@ -125,9 +125,13 @@ absl::Status VisitFold(Reducer reducer, const ArrayView& values, const MutableAr
   return VisitIntegerFold(reducer, column, out, visit);
 }
 
-bool FitsOneLaunch(const ReduceByKey& op, int64_t rows, Outputs outputs) {
-  return rows <= kMostRowsInShortFold && op.key_columns == 1 && outputs.size() == 2 &&
-         op.predicate == RunPredicate::kEqual && op.reducers[0] != Reducer::kFirst;
+bool FitsOneLaunch(const ReduceByKey& op, Inputs inputs, Outputs outputs) {
+  const auto bytes = [](const ArrayView& column) {
+    return column.length * std::max(ByteWidth(column.dtype), 4);
+  };
+  return op.key_columns == 1 && outputs.size() == 2 && op.predicate == RunPredicate::kEqual &&
+         op.reducers[0] != Reducer::kFirst &&
+         bytes(inputs[0]) + bytes(inputs[1]) <= kMostBytesFoldedAtOnce;
 }
 
 }  // namespace
@@ -135,9 +139,9 @@ bool FitsOneLaunch(const ReduceByKey& op, int64_t rows, Outputs outputs) {
 Length Run(Workspace& workspace, const ReduceByKey& op, Inputs inputs, Outputs outputs) {
   const ArrayView& keys = inputs[0];
   if (keys.length == 0) return 0;
-  if (FitsOneLaunch(op, keys.length, outputs)) {
+  if (FitsOneLaunch(op, inputs, outputs)) {
     WARPSET_RETURN_IF_ERROR(VisitFold(op.reducers[0], inputs[1], outputs[1], [&](const auto& fold) {
-      return FoldShort(workspace, {keys.data, keys.dtype}, keys.length, outputs[0].data, fold);
+      return FoldTiles(workspace, {keys.data, keys.dtype}, keys.length, outputs[0].data, fold);
     }));
     return AwaitTotal(workspace);
   }

@@ -1,6 +1,8 @@
-#include "warpset/cuda/compact_rows.cuh"
+#include "warpset/cuda/columns.cuh"
 #include "warpset/cuda/kernels.h"
 #include "warpset/cuda/selection.cuh"
+#include "warpset/cuda/tile_shapes.cuh"
+#include "warpset/cuda/waiting_pass.cuh"
 
 namespace warpset::internal::gpu {
 namespace {
@@ -52,6 +54,44 @@ __global__ void __launch_bounds__(kPlaceWarps* kWarpSize)
   if (span == selection.spans - 1) *total = selection.offsets[span + 1] = offset + count;
 }
 
+// A whole filter in one launch. Each warp takes a round.
+__global__ void __launch_bounds__(FilterShape::kWarps* kWarpSize, kResidentBlocks<FilterShape>)
+    FilterKernel(const bool* mask, int64_t rows, const __grid_constant__ AnyColumns columns,
+                 TileLedger ledger, int64_t* total) {
+  static_assert(FilterShape::kWarpItems == Selection::kRoundRows);
+  __shared__ WaitingPass<FilterShape>::Storage storage;
+  __shared__ RowList<kWarpSize> lists[FilterShape::kWarps];
+  RowList<kWarpSize>& list = lists[WarpIndex()];
+
+  WaitingPass<FilterShape> pass(storage, ledger, total);
+  pass.ForEachTile([&](int tile) {
+    const int64_t first = int64_t{tile} * FilterShape::kItems + WarpIndex() * Selection::kRoundRows;
+    const auto count = static_cast<int>(min(rows - first, int64_t{Selection::kRoundRows}));
+    const uint32_t word = MaskMarker{mask}(first, count);
+    const PrefixSum<int> kept = WarpPrefixSum(__popc(word));
+    const int before = pass.Publish(kept.total).before;
+    list.Make(word, kept.before);
+    const int64_t offset = pass.Await() + before;
+    columns.ForEach([&]<typename T>(const T* column, const T*, T* out) {
+      list.Gather(column + first, kept.total, out + offset);
+    });
+  });
+}
+
+Length FilterAtOnce(Workspace& workspace, Inputs inputs, Outputs outputs) {
+  const ArrayView& mask = inputs[0];
+  AnyColumns columns{};
+  for (const MutableArrayView& out : outputs) {
+    columns.Add(inputs[1 + columns.count].data, nullptr, out.data, ByteWidth(out.dtype));
+  }
+  WARPSET_RETURN_IF_ERROR(
+      WithLedger(workspace, CeilDiv(mask.length, FilterShape::kItems), [&](TileLedger ledger) {
+        LaunchGrid(workspace, WaitingPass<FilterShape>::GridFor(workspace, ledger), FilterKernel,
+                   mask.as<bool>(), mask.length, columns, ledger, workspace.mailbox());
+      }));
+  return AwaitTotal(workspace);
+}
+
 }  // namespace
 
 void PackMask(Workspace& workspace, const bool* mask, int64_t rows, uint32_t* words) {
@@ -93,13 +133,8 @@ Length Run(Workspace& workspace, const Ballot&, Inputs inputs, Outputs outputs) 
 Length Run(Workspace& workspace, const Filter&, Inputs inputs, Outputs outputs) {
   const ArrayView& mask = inputs[0];
   if (mask.length == 0) return 0;
-  if (mask.length <= kMostRowsInShortFilter && outputs.size() <= AnyColumns::kCapacity) {
-    AnyColumns columns{};
-    for (const MutableArrayView& out : outputs) {
-      columns.Add(inputs[1 + columns.count].data, nullptr, out.data, ByteWidth(out.dtype));
-    }
-    return CompactRows<ShortFilterShape>(workspace, mask.length, RowsWhere{mask.as<bool>()},
-                                         NoColumns{}, columns);
+  if (mask.length <= kMostRowsFilteredAtOnce && outputs.size() <= AnyColumns::kCapacity) {
+    return FilterAtOnce(workspace, inputs, outputs);
   }
   WARPSET_ASSIGN_OR_RETURN(const auto selection,
                            SelectMask(workspace, mask.as<bool>(), mask.length));

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "warpset/cuda/block.cuh"
+#include "warpset/cuda/row_list.cuh"
 
 namespace warpset::internal::gpu {
 
@@ -139,10 +140,8 @@ void PlaceRows(Workspace& workspace, const Selection& selection);
 template <typename T>
 __global__ void __launch_bounds__(Selection::kWarpsPerBlock* kWarpSize)
     GatherRowsKernel(Selection selection, const T* column, T* out) {
-  // Padded by a bank for every 32, so that lanes with full words don't collide.
-  const auto slot = [](int k) { return k + k / kWarpSize * 2; };
-  __shared__ uint16_t lists[Selection::kWarpsPerBlock][Selection::kRoundRows + 2 * kWarpSize];
-  uint16_t* const list = lists[WarpIndex()];
+  __shared__ RowList<kWarpSize> lists[Selection::kWarpsPerBlock];
+  RowList<kWarpSize>& list = lists[WarpIndex()];
 
   const int span = Selection::WarpSpan();
   if (span >= selection.spans) return;
@@ -157,13 +156,8 @@ __global__ void __launch_bounds__(Selection::kWarpsPerBlock* kWarpSize)
   for (int64_t first = selection.Begin(span); first < end; first += Selection::kRoundRows) {
     const uint32_t next_word = word_at(first + Selection::kRoundRows);
     const PrefixSum<int> place = WarpPrefixSum(__popc(word));
-    for (int k = place.before; word != 0; word &= word - 1) {
-      list[slot(k++)] = static_cast<uint16_t>(lane_row + __ffs(static_cast<int>(word)) - 1);
-    }
-    __syncwarp();
-    const T* const rows = column + first;
-    WarpStore(out, place.total, [&](int k) { return rows[list[slot(k)]]; });
-    __syncwarp();
+    list.Make(word, place.before);
+    list.Gather(column + first, place.total, out);
     out += place.total;
     word = next_word;
   }

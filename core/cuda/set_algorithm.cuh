@@ -2,6 +2,7 @@
 #pragma once
 
 #include "warpset/cuda/set_kernels.cuh"
+#include "warpset/cuda/set_lookup.cuh"
 
 namespace warpset::internal::gpu {
 
@@ -77,8 +78,7 @@ class SetAlgorithm {
                                           .spacing = lookup.b_length / lookup.a_length,
                                           .keep_paired = out_ == nullptr || policy_.paired_a,
                                           .emit_partner = !a_is_short};
-    const auto kept = CompactRows<LookupShape>(workspace_, lookup.a_length, choose,
-                                               OneColumn<Key>{inputs_.a, nullptr, out_}, values_);
+    const auto kept = LookUp(workspace_, choose, {inputs_.a, nullptr, out_}, values_);
     return out_ == nullptr ? LengthFromPairs(kept) : kept;
   }
 
@@ -113,9 +113,13 @@ class SetAlgorithm {
                                                 traces.data(), workspace_.mailbox()},
                        {words, tiles});
     if (!values_.empty()) {
-      LaunchGrid(workspace_, {CeilDiv(traces.size(), kFollowWarps), kFollowWarps},
-                 FollowKeysKernel<Values>, traces.data(), traces.size(), policy_,
-                 {inputs_.a_length, inputs_.b_length}, Capacity(), values_);
+      const auto follow = policy_.unpaired_b ? FollowKeysKernel<Values, kFollowBatchForBothSides>
+                                             : FollowKeysKernel<Values, kFollowBatchForOneSide>;
+      LaunchGrid(
+          workspace_,
+          {.blocks = CeilDiv(traces.size(), kFollowWarps), .warps = kFollowWarps, .early = true},
+          follow, traces.data(), traces.size(), policy_, {inputs_.a_length, inputs_.b_length},
+          Capacity(), values_);
     }
     return AwaitTotal(workspace_);
   }

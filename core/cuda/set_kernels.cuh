@@ -1,14 +1,10 @@
-// The kernels of a set operation. Which one it is, is data: a SetPolicy.
+// The kernels that merge for a set operation. Which one it is, is data: a SetPolicy.
 #pragma once
 
-#include "warpset/cuda/compact_rows.cuh"
 #include "warpset/cuda/merge_tile.cuh"
 #include "warpset/cuda/tile_pipeline.cuh"
 
 namespace warpset::internal::gpu {
-
-template <typename Key, typename Less>
-using SetInputs = MergeInputs<int64_t, Key, Less>;
 
 // Finds the `tiles + 1` cuts around the tiles, and zeroes a ledger for the next kernel.
 template <typename Key, typename Less>
@@ -150,40 +146,5 @@ __global__ void __launch_bounds__(Shape::kWarps* kWarpSize)
   if (out != nullptr && in_block.total <= capacity)
     steps.Write(kept, out + in_block.before + in_warp.before);
 }
-
-// A chooser for CompactRows() that looks up each key of a short side in a much longer one.
-template <typename Key, typename Less>
-struct PartnerLookup {
-  // With the short side as `a`.
-  SetInputs<Key, Less> sides;
-  // About how far apart neighbouring keys land in the long side.
-  int64_t spacing;
-  bool keep_paired;
-  // Whether a kept row emits its partner rather than itself.
-  bool emit_partner;
-
-  __device__ int64_t operator()(int64_t row) const {
-    const Key key = sides.a[row];
-    const auto reached = [&](int64_t at) { return !sides.less(sides.b[at], key); };
-    const int64_t repeats = row - RunStart(sides.a, row, key, sides.less);
-
-    // While neighbours share their probes, more of them cost no traffic and save round trips.
-    constexpr int kWays = 8;
-    int64_t low = 0;
-    int64_t high = sides.b_length;
-    while (high - low > kWays * spacing) {
-      const int64_t stride = (high - low) / kWays;
-      int passed = 0;
-#pragma unroll
-      for (int way = 1; way < kWays; ++way) passed += reached(low + way * stride) ? 0 : 1;
-      if (passed + 1 < kWays) high = low + (passed + 1) * stride;
-      low += passed * stride;
-    }
-
-    const int64_t partner = FirstWhere(low, high, reached) + repeats;
-    const bool paired = partner < sides.b_length && !sides.less(key, sides.b[partner]);
-    return paired != keep_paired ? kDropRow : emit_partner ? partner : row;
-  }
-};
 
 }  // namespace warpset::internal::gpu

@@ -3,7 +3,9 @@
 // gathers in flight, which the merge hasn't, and it serves every key type.
 #pragma once
 
+#include "warpset/cuda/launch.cuh"
 #include "warpset/cuda/merge_path.cuh"
+#include "warpset/cuda/tile_shapes.cuh"
 #include "warpset/ops/set_kind.h"
 
 namespace warpset::internal::gpu {
@@ -29,10 +31,8 @@ struct WarpTrace {
   StepBits lanes[kWarpSize - 1];
 };
 
-inline constexpr int kFollowWarps = 8;
-
 // A warp replays one trace. `lengths` and `capacity` matter only if the keys weren't sorted.
-template <typename Values>
+template <typename Values, int kBatch>
 __global__ void __launch_bounds__(kFollowWarps* kWarpSize)
     FollowKeysKernel(const WarpTrace* traces, int64_t count, SetPolicy policy, Cut<int64_t> lengths,
                      int64_t capacity, const __grid_constant__ Values values) {
@@ -42,6 +42,7 @@ __global__ void __launch_bounds__(kFollowWarps* kWarpSize)
 
   const int64_t index = int64_t{blockIdx.x} * kFollowWarps + WarpIndex();
   if (index >= count) return;
+  AwaitEarlierKernels();
   const WarpTrace& trace = traces[index];
   const Cut<int64_t> begin = trace.begin;
   const int64_t offset = trace.offset;
@@ -66,7 +67,8 @@ __global__ void __launch_bounds__(kFollowWarps* kWarpSize)
   __syncwarp();
 
   values.ForEach([&]<typename T>(const T* a, const T* b, T* out) {
-    WarpStore(out + offset, place.total, [&](int k) {
+    constexpr int kWords = CeilDiv(sizeof(T), sizeof(uint64_t));
+    WarpStore<kBatch / kWords>(out + offset, place.total, [&](int k) {
       const int from = origins[k];
       return *(from >= 0 ? a + begin.a + from : b + begin.b + ~from);
     });

@@ -12,27 +12,29 @@ class TileLedger {
     return (CeilDiv(tiles, kGroupTiles) + 1) * kLineWords;
   }
 
-  TileLedger(uint32_t* words, int tiles, uint32_t* stale = nullptr)
+  TileLedger(uint32_t* words, int tiles, Workspace::Words stale = {})
       : words_(words), stale_(stale), tiles_(tiles) {}
 
   // Called by every thread of the kernel. See Workspace::TakeZeroedWords().
   __device__ void ZeroStaleWords() const {
-    if (stale_ == nullptr) return;
-    for (unsigned word = blockIdx.x * blockDim.x + threadIdx.x; word < Workspace::kZeroedWords;
-         word += gridDim.x * blockDim.x) {
-      stale_[word] = 0;
+    for (auto word = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); word < stale_.count;
+         word += static_cast<int>(gridDim.x * blockDim.x)) {
+      stale_.first[word] = 0;
     }
   }
+
+  // See WithLedger().
+  uint32_t* extra_words() const { return words_ + Words(tiles_); }
 
   int tiles() const { return tiles_; }
   __device__ bool Has(int tile) const { return tile < tiles_; }
   __device__ bool IsLast(int tile) const { return tile == tiles_ - 1; }
 
-  // Called by a warp. The tile may be past the last.
-  __device__ int Claim() const {
-    const uint32_t tile = LaneIndex() == 0 ? atomicAdd(words_, 1) : 0;
-    return static_cast<int>(WarpShuffle(tile, 0));
-  }
+  // Called by one thread. The tile may be past the last. Unlike an atomicAdd(), which the compiler
+  // shares out over the warp, atomicInc() isn't waited for until its result is used.
+  __device__ int ClaimAlone() const { return static_cast<int>(atomicInc(words_, INT32_MAX)); }
+  // The same, called by a warp.
+  __device__ int Claim() const { return WarpShuffle(LaneIndex() == 0 ? ClaimAlone() : 0, 0); }
 
   __device__ void Publish(int tile, int count) const {
     uint32_t* const line = Line(tile / kGroupTiles);
@@ -78,18 +80,20 @@ class TileLedger {
   }
 
   uint32_t* words_;
-  uint32_t* stale_;
+  Workspace::Words stale_;
   int tiles_;
   int groups_summed_ = 0;
   int64_t groups_total_ = 0;
 };
 
-// Calls launch(ledger), with a zeroed ledger, to queue the one kernel that uses it.
+// Calls launch(ledger), with a zeroed ledger, to queue the one kernel that uses it. That
+// kernel also gets `extra_words` zeroed words for itself.
 template <typename Launch>
-absl::Status WithLedger(Workspace& workspace, int64_t tiles, Launch launch) {
-  const int64_t words = TileLedger::Words(tiles);
+absl::Status WithLedger(Workspace& workspace, int64_t tiles, Launch launch,
+                        int64_t extra_words = 0) {
+  const int64_t words = TileLedger::Words(tiles) + extra_words;
   if (words <= Workspace::kZeroedWords) {
-    const auto [fresh, stale] = workspace.TakeZeroedWords();
+    const auto [fresh, stale] = workspace.TakeZeroedWords(static_cast<int>(words));
     launch(TileLedger(fresh, static_cast<int>(tiles), stale));
     return absl::OkStatus();
   }

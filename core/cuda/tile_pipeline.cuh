@@ -137,6 +137,7 @@ __global__ void __launch_bounds__((Job::Shape::kWarps + 1) * kWarpSize, Job::Sha
     TilePipelineKernel(const __grid_constant__ Job job, TileLedger ledger, bool bulk) {
   using Pipeline = TilePipeline<Job>;
   auto& storage = SharedStorage<typename Pipeline::Storage>();
+  AwaitEarlierKernels();
   ledger.ZeroStaleWords();
   // The shuffle tells the compiler that whole warps take each branch.
   if (WarpShuffle(WarpIndex(), 0) == Job::Shape::kWarps) {
@@ -149,12 +150,12 @@ __global__ void __launch_bounds__((Job::Shape::kWarps + 1) * kWarpSize, Job::Sha
 template <typename Job>
 void LaunchTilePipeline(Workspace& workspace, const Job& job, TileLedger ledger) {
   using Shape = typename Job::Shape;
-  static_assert(sizeof(typename TilePipeline<Job>::Storage) <= 99 << 10,
-                "the most on sm_89 and sm_120");
+  static_assert(sizeof(typename TilePipeline<Job>::Storage) <= kMostSharedBytes);
   LaunchGrid(workspace,
              {.blocks = std::min(ledger.tiles(), workspace.multiprocessors() * Shape::kBlocks),
               .warps = Shape::kWarps + 1,
-              .shared_bytes = sizeof(typename TilePipeline<Job>::Storage)},
+              .shared_bytes = sizeof(typename TilePipeline<Job>::Storage),
+              .early = true},
              TilePipelineKernel<Job>, job, ledger, workspace.bulk_copies());
 }
 

@@ -35,6 +35,12 @@ using SetShape = std::conditional_t<sizeof(Key) == 4, MergeShape<8, 29, 3>,
 template <typename Key>
 using SmallSetShape = MergeShape<32, sizeof(Key) <= 8 ? 9 : 3, 1>;
 
+inline constexpr int kFollowWarps = 2;
+// How many values of up to 8 bytes a lane has in flight as they follow a merge. Where both sides
+// are emitted, a warp gains 1% by fetching nearly all of them at once; otherwise that costs 5%.
+inline constexpr int kFollowBatchForOneSide = 8;
+inline constexpr int kFollowBatchForBothSides = 22;
+
 // Past this ratio of sizes, looking up each key of the smaller side beats reading the larger.
 template <typename Key>
 inline constexpr int64_t kSearchRatio = std::max<int64_t>(512 / sizeof(Key), 32);
@@ -63,13 +69,14 @@ template <typename Key>
 using RunHeadShape = std::conditional_t<sizeof(Key) == 4, RowShape<7, 32, 3>,
                                         RowShape<12, sizeof(Key) <= 8 ? 16 : 4, 2>>;
 
-// A lookup is a long chain of loads, so a thread takes only one.
-using LookupShape = RowShape<8, 1, 8>;
+using LookupShape = RowShape<8, 1, 6>;
 
-// Up to these many rows, launches cost more than waiting for offsets does.
-inline constexpr int64_t kMostRowsInShortFilter = int64_t{1} << 22;
-inline constexpr int64_t kMostRowsInShortFold = int64_t{3} << 19;
-using ShortFilterShape = RowShape<8, 8, 4>;
-using ShortFoldShape = RowShape<8, 8, 4>;
+using FilterShape = RowShape<8, 32, 6>;
+using FoldShape = RowShape<8, 16, 4>;
+
+// Up to these sizes, more launches cost more than waiting for offsets does.
+inline constexpr int64_t kMostRowsFilteredAtOnce = int64_t{1} << 26;
+// Of keys and values together, each counting as 4 bytes at least.
+inline constexpr int64_t kMostBytesFoldedAtOnce = int64_t{44} << 20;
 
 }  // namespace warpset::internal::gpu

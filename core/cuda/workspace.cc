@@ -6,6 +6,11 @@
 #include "absl/strings/str_cat.h"
 
 namespace warpset::internal {
+namespace {
+
+constexpr size_t kZeroedBytes = 2 * sizeof(uint32_t) * Workspace::kZeroedWords;
+
+}  // namespace
 
 absl::Status CudaStatus(cudaError_t error) {
   if (error == cudaSuccess) return absl::OkStatus();
@@ -16,7 +21,7 @@ absl::Status CudaStatus(cudaError_t error) {
           absl::StrCat("CUDA: ", cudaGetErrorString(error), " (", cudaGetErrorName(error), ")")};
 }
 
-absl::StatusOr<std::unique_ptr<Workspace>> Workspace::Create(cudaStream_t stream,
+absl::StatusOr<std::unique_ptr<Workspace>> Workspace::Create(TrackedStream& stream,
                                                              Allocator& scratch,
                                                              bool allow_bulk_copies) {
   std::unique_ptr<Workspace> workspace(new Workspace(stream, scratch));
@@ -37,35 +42,51 @@ absl::StatusOr<std::unique_ptr<Workspace>> Workspace::Create(cudaStream_t stream
   workspace->mailbox_ = static_cast<int64_t*>(mailbox);
 
   void* memory = nullptr;
-  WARPSET_RETURN_IF_CUDA_ERROR(
-      cudaMalloc(&memory, 2 * sizeof(uint32_t) * kZeroedWords + kNotepadBytes));
+  WARPSET_RETURN_IF_CUDA_ERROR(cudaMalloc(&memory, kZeroedBytes));
   auto* const words = static_cast<uint32_t*>(memory);
-  workspace->zeroed_ = {words, words + kZeroedWords};
-  workspace->notepad_ = workspace->zeroed_.stale + kZeroedWords;
+  workspace->zeroed_ = {words, {words + kZeroedWords, 0}};
   WARPSET_RETURN_IF_CUDA_ERROR(workspace->ClearZeroedWords());
   return workspace;
 }
 
 Workspace::~Workspace() {
   static_cast<void>(cudaFreeHost(mailbox_));
-  static_cast<void>(cudaFree(std::min(zeroed_.fresh, zeroed_.stale)));
+  static_cast<void>(cudaFree(zeroed_memory()));
 }
 
-Workspace::ZeroedWords Workspace::TakeZeroedWords() {
-  return std::exchange(zeroed_, {zeroed_.stale, zeroed_.fresh});
+Workspace::ZeroedWords Workspace::TakeZeroedWords(int count) {
+  return std::exchange(zeroed_, {zeroed_.stale.first, {zeroed_.fresh, count}});
 }
+
+uint32_t* Workspace::zeroed_memory() const { return std::min(zeroed_.fresh, zeroed_.stale.first); }
 
 cudaError_t Workspace::ClearZeroedWords() {
-  return cudaMemsetAsync(zeroed_.fresh, 0, sizeof(uint32_t) * kZeroedWords, stream_);
+  return cudaMemsetAsync(zeroed_memory(), 0, kZeroedBytes, stream());
+}
+
+cudaError_t Workspace::Introduce(KnownKernel& kernel) {
+  const auto known = std::ranges::find(known_kernels_, kernel.address, &KnownKernel::address);
+  if (known != known_kernels_.end()) {
+    kernel = *known;
+    return cudaSuccess;
+  }
+  cudaFuncAttributes attributes = {};
+  cudaError_t error = cudaFuncGetAttributes(&attributes, kernel.address);
+  if (error != cudaSuccess) return error;
+  // Always the card's limit, since other threads launch the same kernel with other sizes.
+  error = cudaFuncSetAttribute(kernel.address, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               max_shared_bytes_ - static_cast<int>(attributes.sharedSizeBytes));
+  kernel.can_start_early = bulk_copies_ && attributes.ptxVersion >= 90;
+  if (error == cudaSuccess) known_kernels_.push_back(kernel);
+  return error;
 }
 
 void Workspace::Launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes,
                        bool early, void** arguments) {
   constexpr size_t kSharedBytesWithoutAsking = size_t{48} << 10;
-  if (launch_error_ == cudaSuccess && shared_bytes > kSharedBytesWithoutAsking) {
-    // Always the card's limit, since other threads launch the same kernel with other sizes.
-    launch_error_ = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                         max_shared_bytes_);
+  KnownKernel known = {.address = kernel, .can_start_early = false};
+  if (launch_error_ == cudaSuccess && (early || shared_bytes > kSharedBytesWithoutAsking)) {
+    launch_error_ = Introduce(known);
   }
   if (launch_error_ != cudaSuccess) return;
   cudaLaunchAttribute overlap = {};
@@ -74,9 +95,9 @@ void Workspace::Launch(const void* kernel, int64_t blocks, int threads, size_t s
   const cudaLaunchConfig_t config = {.gridDim = static_cast<unsigned>(blocks),
                                      .blockDim = static_cast<unsigned>(threads),
                                      .dynamicSmemBytes = shared_bytes,
-                                     .stream = stream_,
+                                     .stream = stream(),
                                      .attrs = &overlap,
-                                     .numAttrs = early && bulk_copies_ ? 1U : 0U};
+                                     .numAttrs = early && known.can_start_early ? 1U : 0U};
   launch_error_ = cudaLaunchKernelExC(&config, kernel, arguments);
 }
 
@@ -88,7 +109,7 @@ absl::Status Workspace::TakeLaunchError() {
 
 absl::Status Workspace::Finish() {
   absl::Status status = TakeLaunchError();
-  status.Update(CudaStatus(cudaStreamSynchronize(stream_)));
+  status.Update(CudaStatus(stream_.Synchronize()));
   return status;
 }
 

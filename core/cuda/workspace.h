@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
+#include "warpset/cuda/tracked_stream.h"
 #include "warpset/memory/buffer.h"
 
 namespace warpset::internal {
@@ -20,17 +22,18 @@ absl::Status CudaStatus(cudaError_t error);
 class Workspace {
  public:
   static constexpr int kMailboxWords = 8;
-  static constexpr int kZeroedWords = 4096;
-  static constexpr int kNotepadBytes = 32 << 10;
+  static constexpr int kZeroedWords = 16 << 10;
 
   // `scratch` must be ordered on `stream`, and both must outlive the workspace.
-  static absl::StatusOr<std::unique_ptr<Workspace>> Create(cudaStream_t stream, Allocator& scratch,
+  static absl::StatusOr<std::unique_ptr<Workspace>> Create(TrackedStream& stream,
+                                                           Allocator& scratch,
                                                            bool allow_bulk_copies = true);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace();
 
-  cudaStream_t stream() const { return stream_; }
+  // For queueing work, which Finish() will then wait for.
+  cudaStream_t stream() { return stream_.ForWork(); }
   int multiprocessors() const { return multiprocessors_; }
   // Whether kernels may use Hopper's copy engine.
   bool bulk_copies() const { return bulk_copies_; }
@@ -41,20 +44,21 @@ class Workspace {
     return Buffer<T>::Allocate(scratch_, size);
   }
 
-  // Scratch for one kernel that is too short to pay for an allocation.
-  void* notepad() const { return notepad_; }
-
   // Pinned words that kernels write, with plain stores, and the host reads after Finish().
   // That saves a copy for each count.
   int64_t* mailbox() const { return mailbox_; }
 
   // Two areas of kZeroedWords take turns, which saves a small pass the launch that would clear
-  // its counters. The next kernel may use `fresh`, and must zero `stale`.
+  // its counters. The next kernel may use `count` words of `fresh`, and must zero `stale`.
+  struct Words {
+    uint32_t* first = nullptr;
+    int count = 0;
+  };
   struct ZeroedWords {
     uint32_t* fresh;
-    uint32_t* stale;
+    Words stale;
   };
-  ZeroedWords TakeZeroedWords();
+  ZeroedWords TakeZeroedWords(int count);
 
   // Queues a kernel, unless a launch has failed: it would read what that one never wrote.
   // On Hopper, an `early` one may start before the kernel ahead of it has ended.
@@ -67,15 +71,25 @@ class Workspace {
   absl::Status Finish();
 
  private:
-  Workspace(cudaStream_t stream, Allocator& scratch) : stream_(stream), scratch_(scratch) {}
+  Workspace(TrackedStream& stream, Allocator& scratch) : stream_(stream), scratch_(scratch) {}
 
+  // Asking the driver about a kernel costs as much as launching it.
+  struct KnownKernel {
+    const void* address;
+    // Code for older cards can run on Hopper, but its AwaitEarlierKernels() does nothing.
+    bool can_start_early;
+  };
+
+  // On first sight, also allows the kernel all of a block's shared memory.
+  cudaError_t Introduce(KnownKernel& kernel);
+  uint32_t* zeroed_memory() const;
   cudaError_t ClearZeroedWords();
 
-  cudaStream_t stream_;
+  TrackedStream& stream_;
   Allocator& scratch_;
   int64_t* mailbox_ = nullptr;
-  void* notepad_ = nullptr;
   ZeroedWords zeroed_{};
+  std::vector<KnownKernel> known_kernels_;
   cudaError_t launch_error_ = cudaSuccess;
   int multiprocessors_ = 0;
   int max_shared_bytes_ = 0;

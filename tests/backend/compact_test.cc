@@ -45,6 +45,16 @@ TEST_P(CompactTest, FilterWithEveryShareAndWidth) {
   }
 }
 
+// On the GPU, more than eight columns take other kernels, as do very many rows.
+TEST_P(CompactTest, FilterWithManyColumns) {
+  for (const double share : {0.01, 0.5}) {
+    const int64_t length = SeveralTiles();
+    Columns inputs = {random.Mask(length, share)};
+    while (inputs.size() < 10) inputs.push_back(random.Anything(AnyDType(), length));
+    ASSERT_TRUE(MatchesReference(Filter{}, inputs));
+  }
+}
+
 TEST_P(CompactTest, UniqueWithEveryDType) {
   for (const DType dtype : kAllDTypes) {
     for (const Shape shape : {Shape::kSparse, Shape::kDuplicates, Shape::kLongRuns}) {
@@ -63,6 +73,9 @@ TEST_P(CompactTest, LargeInputs) {
     ASSERT_TRUE(MatchesReference(Ballot{}, {inputs[0]}));
     ASSERT_TRUE(MatchesReference(Filter{}, inputs));
   }
+  // More tiles than a card has room for at once.
+  ASSERT_TRUE(MatchesReference(
+      Filter{}, {random.Mask(9'000'001, 0.3), random.Anything(DType::kUint8, 9'000'001)}));
   for (const Shape shape : {Shape::kDense, Shape::kDuplicates, Shape::kLongRuns}) {
     const Column keys = random.SortedPair(DType::kUint64, shape, Millions(), 0)[0];
     ASSERT_TRUE(MatchesReference(Unique{.with_counts = shape != Shape::kDense}, {keys}));

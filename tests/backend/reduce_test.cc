@@ -209,9 +209,28 @@ TEST_P(ReduceTest, LargeRunsOfEveryLength) {
   }
 }
 
+// On the GPU one column is folded in tiles and two in spans, and a run may cross many groups of
+// either. `last` shows a change in the order of operands, and `mean` has the widest partial result.
 TEST_P(ReduceTest, LargeRunsOverHundredsOfTiles) {
-  for (const int64_t mean_run : {300'000, 100'000'000}) {
-    ASSERT_TRUE(SumsMatch(DType::kUint32, DType::kInt64, 1'000'000, mean_run));
+  using enum Reducer;
+  for (const int64_t mean_run : {3'000, 300'000, 100'000'000}) {
+    const Columns keys = {random.Wandering(DType::kUint32, 2'000'001, mean_run)};
+    for (const auto& reducers : {std::vector{kSum}, {kLast}, {kMean}, {kLast, kMean}}) {
+      ASSERT_TRUE(ByKeyMatches({.reducers = reducers}, keys, DType::kInt32));
+    }
+  }
+}
+
+TEST_P(ReduceTest, RunsThatEndWhereRowsAreDividedUp) {
+  for (const int64_t run : {512, 4096, 31 * 1024, 32 * 4096}) {
+    for (const int64_t shift : {0, 1}) {
+      Column keys = {DType::kUint16};
+      for (int64_t row = 0; row < 33 * 4096 + shift; ++row)
+        keys.bits.push_back((row + shift) / run);
+      ASSERT_TRUE(ByKeyMatches({.reducers = {Reducer::kSum}}, {keys}, DType::kInt32));
+      ASSERT_TRUE(
+          ByKeyMatches({.reducers = {Reducer::kSum, Reducer::kLast}}, {keys}, DType::kInt8));
+    }
   }
 }
 

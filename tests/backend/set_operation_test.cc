@@ -131,6 +131,24 @@ TEST_P(SetOperationTest, LopsidedInputs) {
   }
 }
 
+// The GPU guesses from the keys' values where to look, which infinities, NaNs and keys that crowd
+// together must not lead astray.
+TEST_P(SetOperationTest, UnevenlySpreadKeysAreFound) {
+  for (const DType dtype : {DType::kInt16, DType::kInt64, DType::kFloat32, DType::kFloat64}) {
+    const bool descending = random.OneIn(2);
+    const auto sorted = [&](int64_t length) {
+      return Evaluate(Sort{.descending = descending}, {random.Anything(dtype, length)}).at(0);
+    };
+    const Column many = sorted(40'000);
+    for (const int64_t length : {9, 300, 30'000}) {
+      const Column others = sorted(length);
+      ASSERT_TRUE(MatchesReference(SetOperation{SetKind::kDifference, descending}, {others, many}));
+      ASSERT_TRUE(
+          MatchesReference(SetOperation{SetKind::kIntersection, descending}, {many, others}));
+    }
+  }
+}
+
 TEST_P(SetOperationTest, LargeSweepOfSizes) {
   for (const int64_t size : random.Sizes()) {
     for (const DType dtype : {DType::kUint32, DType::kUint64}) {
@@ -184,6 +202,9 @@ TEST_P(SetOperationTest, LargeLopsidedInputs) {
   constexpr std::array kKinds = {SetKind::kDifference, SetKind::kIntersection, SetKind::kUnion};
   ASSERT_TRUE(KindsMatch({DType::kUint64, Shape::kDense, 1 << 21, 1 << 5}, kKinds));
   ASSERT_TRUE(KindsMatch({DType::kUint32, Shape::kDense, 1 << 12, 1 << 22}, kKinds));
+  // More lookups than a card has threads.
+  ASSERT_TRUE(KindsMatch({DType::kUint64, Shape::kIslands, 300'000, 20'000'000},
+                         std::array{SetKind::kIntersection}));
 }
 
 TEST_P(SetOperationTest, LargeRunOfOneKey) {
