@@ -151,6 +151,22 @@ TEST_F(ClientTransferTest, GoesOnWhenALoadBalancerPicksAnotherServer) {
   EXPECT_EQ(Client::Connect(other.address())->Info()->memory.peak_bytes, 0);
 }
 
+TEST_F(ClientTransferTest, LanesShareOutInputsOfEverySize) {
+  const std::span<const uint64_t> ids = ids_;
+  const LazyArray whole = Concatenate(
+      {LazyArray::Borrow(ids.first(1'100'000)), LazyArray::Borrow(ids.subspan(1'100'000, 7)),
+       LazyArray::Borrow(ids.subspan(1'100'007, 5'000'000)), LazyArray::Borrow(ids.first(0)),
+       LazyArray::Borrow(ids.subspan(6'100'007))});
+  const ServerProcess other;
+  for (const auto& servers :
+       {std::vector{server_.address()}, {server_.address(), other.address()}}) {
+    const RoundRobinProxy proxy(servers);
+    std::vector<uint64_t> back(kLength);
+    ASSERT_THAT(Client::Connect(proxy.address())->GetInto(whole, back), Succeeds());
+    EXPECT_TRUE(back == ids_);
+  }
+}
+
 TEST_F(ClientTransferTest, ADownloadSurvivesBrokenSideConnections) {
   ASSERT_THAT(client_.Put("ids", ids_), Succeeds());
   RoundRobinProxy proxy({server_.address()});

@@ -54,12 +54,8 @@ absl::StatusOr<RunResult> Converse(Transfer& transfer, Loans& loans, const Reque
   if (striped && total_bytes >= kStripedBytes) {
     WARPSET_ASSIGN_OR_RETURN(reply, transfer.Read(v1::RunStreamResponse::kAdmitted));
   }
-  const auto& handles = reply.admitted().handles();
   transfer.StartProgress(TransferProgress::Direction::kUpload, total_bytes);
-  for (int index = 0; index < std::ssize(request.inputs); ++index) {
-    const v1::Handle* const handle = index < handles.size() ? &handles[index] : nullptr;
-    WARPSET_RETURN_IF_ERROR(Upload(transfer, loans, index, *request.inputs[index], handle));
-  }
+  WARPSET_RETURN_IF_ERROR(Upload(transfer, loans, request.inputs, reply.admitted().handles()));
   stage = Stage::kSent;
   if (striped) {
     message.mutable_inputs_sent();

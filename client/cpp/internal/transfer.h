@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -107,9 +108,9 @@ class Loans {
   int64_t outstanding_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
-// Sends one input. Without a `handle`, the call's own stream carries it all.
-absl::Status Upload(Transfer& transfer, Loans& loans, uint32_t index, const HostSource& source,
-                    const v1::Handle* handle);
+// Sends every input. Without `handles`, the call's own stream carries them all.
+absl::Status Upload(Transfer& transfer, Loans& loans, std::span<const HostSource* const> inputs,
+                    const google::protobuf::RepeatedPtrField<v1::Handle>& handles);
 
 // Receives every returned result, and half-closes as soon as it can if `still_open`.
 absl::Status Download(Transfer& transfer, const Arrival& arrival,

@@ -1,3 +1,5 @@
+#include <atomic>
+#include <deque>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -11,6 +13,7 @@ namespace {
 
 constexpr int64_t kUploadChunkBytes = 2 << 20;
 
+// One input.
 class Uploader {
  public:
   Uploader(Transfer& transfer, Loans& loans, uint32_t index, const HostSource& source)
@@ -26,7 +29,10 @@ class Uploader {
     return absl::OkStatus();
   }
 
-  absl::Status OnLane(Stub& stub, const v1::Handle& handle) {
+  // False if the lane was turned away.
+  absl::StatusOr<bool> OnLane(Stub& stub, const v1::Handle& handle) {
+    // The others would be done with so little before the server had answered.
+    if (queue_.bytes() < kLaneBytes) return true;
     grpc::ClientContext& context = transfer_.NewContext();
     v1::WriteRangeResponse response;
     const auto writer = stub.WriteRange(&context, &response);
@@ -51,7 +57,8 @@ class Uploader {
     }
     writer->WritesDone();
     absl::Status status = transfer_.connections().Outcome(writer->Finish(), context);
-    if (!loaded.ok() || status.ok()) return loaded;
+    WARPSET_RETURN_IF_ERROR(loaded);
+    if (status.ok()) return true;
     // There is no telling how much got through a connection that broke.
     if (absl::IsUnavailable(status) && sent > 0) return status;
 
@@ -59,7 +66,7 @@ class Uploader {
     // own stream will tell why.
     for (const ByteRange range : taken) queue_.PutBack(range);
     transfer_.AddProgress(-sent);
-    return absl::OkStatus();
+    return false;
   }
 
  private:
@@ -88,13 +95,34 @@ class Uploader {
 
 }  // namespace
 
-absl::Status Upload(Transfer& transfer, Loans& loans, uint32_t index, const HostSource& source,
-                    const v1::Handle* handle) {
-  Uploader uploader(transfer, loans, index, source);
-  if (handle == nullptr) return uploader.OnOwnStream();
-  return transfer.Stripe(
-      source.bytes, [&] { return uploader.OnOwnStream(); },
-      [&](Stub& stub) { return uploader.OnLane(stub, *handle); });
+absl::Status Upload(Transfer& transfer, Loans& loans, std::span<const HostSource* const> inputs,
+                    const google::protobuf::RepeatedPtrField<v1::Handle>& handles) {
+  std::deque<Uploader> uploaders;
+  std::vector<int> large;
+  int64_t large_bytes = 0;
+  for (int index = 0; index < std::ssize(inputs); ++index) {
+    uploaders.emplace_back(transfer, loans, index, *inputs[index]);
+    if (index >= handles.size() || inputs[index]->bytes < kStripedBytes) continue;
+    large.push_back(index);
+    large_bytes += inputs[index]->bytes;
+  }
+
+  const auto own = [&] {
+    for (Uploader& uploader : uploaders) WARPSET_RETURN_IF_ERROR(uploader.OnOwnStream());
+    return absl::OkStatus();
+  };
+  // A lane stands idle while it changes inputs, so lanes start on different ones.
+  std::atomic<size_t> lanes_started = 1;
+  const auto other = [&](Stub& stub) -> absl::Status {
+    const size_t first = lanes_started++;
+    for (size_t turn = 0; turn < large.size(); ++turn) {
+      const int index = large[(first + turn) % large.size()];
+      WARPSET_ASSIGN_OR_RETURN(const bool welcome, uploaders[index].OnLane(stub, handles[index]));
+      if (!welcome) break;
+    }
+    return absl::OkStatus();
+  };
+  return transfer.Stripe(large_bytes, own, other);
 }
 
 }  // namespace warpset::internal::client
