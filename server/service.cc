@@ -1,13 +1,16 @@
 // The only file that sees ArrayService's reactors.
 #include "warpset/server/service.h"
 
+#include <array>
 #include <atomic>
+#include <cstddef>
 #include <string>
 #include <utility>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "google/protobuf/arena.h"
 #include "warpset/base/status.h"
 #include "warpset/server/errors.h"
 #include "warpset/server/handlers.h"
@@ -75,11 +78,14 @@ using Callbacks = Api::WithRawCallbackMethod_Run<
 absl::Status HandleRawRun(ServerState& state, Call& call, const grpc::ByteBuffer& request_bytes,
                           grpc::ByteBuffer& response_bytes) {
   grpc::ByteBuffer consumed = request_bytes;
-  v1::RunRequest request;
+  // Enough for a short plan and its reply, which then take nothing from the heap.
+  alignas(std::max_align_t) std::array<char, 4096> first_block;
+  google::protobuf::Arena arena(first_block.data(), first_block.size());
+  auto& request = *google::protobuf::Arena::Create<v1::RunRequest>(&arena);
   if (!grpc::SerializationTraits<v1::RunRequest>::Deserialize(&consumed, &request).ok()) {
     return absl::InvalidArgumentError("the message is not a warpset.v1.RunRequest");
   }
-  v1::RunResponse response;
+  auto& response = *google::protobuf::Arena::Create<v1::RunResponse>(&arena);
   WARPSET_RETURN_IF_ERROR(HandleRun(state, call, request, response));
   bool owned = false;
   const grpc::Status status =

@@ -123,6 +123,7 @@ class CommandLine {
       }
       return app_.exit(error) == 0 ? 0 : kUsageExit;
     }
+    TuneMalloc();
     const absl::Status status = Act();
     if (!status.ok()) Note(absl::StrCat("warpset: ", status.message()));
     return ExitCode(status);
@@ -131,6 +132,17 @@ class CommandLine {
  private:
   using Action = std::function<absl::Status(const Client&)>;
   using Job = std::function<absl::Status(const Client&, const JobArguments&)>;
+
+  // Chunks and gRPC's read buffers come and go by the gigabyte. Left alone, glibc would return
+  // each to the kernel, and fault in the next. Few arenas keep what it retains instead small.
+  void TuneMalloc() const {
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
+    mallopt(M_TOP_PAD, 64 << 20);
+    // A benchmark's clients stand for separate programs, which wouldn't share a heap's lock.
+    const bool has_clients = app_.got_subcommand("bench") && bench_.seconds > 0;
+    mallopt(M_ARENA_MAX, 8 + (has_clients ? bench_.clients : 0));
+  }
 
   absl::Status Act() {
     WARPSET_ASSIGN_OR_RETURN(const Client client, Client::Connect(address_, connect_));
@@ -330,12 +342,6 @@ class CommandLine {
 }  // namespace warpset::internal::cli
 
 int main(int argc, char** argv) {
-  // Chunks and gRPC's read buffers come and go by the gigabyte. Left alone, glibc would return
-  // each to the kernel, and fault in the next. Few arenas keep what it retains instead small.
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 256 << 20);
-  mallopt(M_TOP_PAD, 64 << 20);
-  mallopt(M_ARENA_MAX, 8);
   // gRPC logs each failed handshake, which our own message explains better.
   setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
   return warpset::internal::cli::CommandLine().Main(argc, argv);
