@@ -1,5 +1,6 @@
 find_package(OpenSSL 3 REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(TBB CONFIG REQUIRED)
 
 add_library(warpset_health_descriptor STATIC)
 protobuf_generate(TARGET warpset_health_descriptor PROTOS grpc/health/v1/health.proto)
@@ -13,7 +14,7 @@ target_link_libraries(warpset_health_descriptor PUBLIC protobuf::libprotobuf gRP
 warpset_layer(server HEADERS rpc
   PUBLIC warpset::plan warpset::proto absl::log absl::synchronization
   PRIVATE warpset_health_descriptor gRPC::grpc++_reflection OpenSSL::SSL prometheus-cpp::pull
-    absl::check absl::crc32c)
+    absl::check absl::crc32c TBB::tbb)
 set_source_files_properties(server.cc PROPERTIES
   COMPILE_DEFINITIONS WARPSET_VERSION="${PROJECT_VERSION}")
 

@@ -53,6 +53,9 @@ absl::Status Job::Admit() {
     }
   }
   WARPSET_ASSIGN_OR_RETURN(stream_, state_.backend.AcquireStream(ticket_->priority()));
+  if (pace_ == Pace::kServer && ticket_->priority() == Priority::kUrgent) {
+    state_.right_of_way.NoteSmallRequest(RightOfWay::Clock::now());
+  }
   EndPhase(Phase::kQueue);
   return absl::OkStatus();
 }

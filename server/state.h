@@ -11,6 +11,7 @@
 #include "warpset/server/health.h"
 #include "warpset/server/metrics.h"
 #include "warpset/server/options.h"
+#include "warpset/server/right_of_way.h"
 #include "warpset/server/tokens.h"
 #include "warpset/server/turnstile.h"
 #include "warpset/server/workers.h"
@@ -29,6 +30,7 @@ struct ServerState {
                    options.limits.arrays, folder.get()};
   Admission admission{backend.budget(), store, options.limits};
   Turnstile turnstile{};
+  RightOfWay right_of_way{GentleTransferRate()};
   HandleTable handles{options.limits.idle_timeout};
   // Asked only if there is a token file.
   Tokens tokens{};

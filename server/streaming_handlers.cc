@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <optional>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -14,6 +15,16 @@
 namespace warpset::internal::server {
 namespace {
 
+// For a chunk of an array of `array_bytes`. Turns are all of one size, so that a client's share
+// doesn't depend on the size of its chunks.
+void GiveWay(ServerState& state, int64_t array_bytes, uint64_t offset, uint64_t length) {
+  constexpr uint64_t kTurnBytes = 2 << 20;
+  const uint64_t turns = (offset % kTurnBytes + length) / kTurnBytes;
+  if (array_bytes <= Turnstile::kUnpacedBytes || turns == 0) return;
+  std::this_thread::sleep_until(state.right_of_way.Reserve(static_cast<int64_t>(turns * kTurnBytes),
+                                                           RightOfWay::Clock::now()));
+}
+
 // Copies one chunk while the next arrives.
 template <typename CallType>
 absl::Status ReceiveChunk(ServerState& state, CallType& call, Uploads::Writer& writer,
@@ -22,6 +33,7 @@ absl::Status ReceiveChunk(ServerState& state, CallType& call, Uploads::Writer& w
   WARPSET_RETURN_IF_ERROR(writer.Write(input, chunk.offset(), chunk.data()));
   state.metrics.Received(static_cast<int64_t>(chunk.data().size()));
   if (!chunk.data().empty()) call.Renew();
+  GiveWay(state, writer.array_bytes(input), chunk.offset(), chunk.data().size());
   return absl::OkStatus();
 }
 
@@ -42,6 +54,7 @@ absl::Status SendRange(ServerState& state, StreamingCall<Request, Response>& cal
                              state.backend.AcquireStream(Priority::kBulk));
     for (auto next = static_cast<int64_t>(offset); next < end; next += Stream::kMaxReadBytes) {
       const int64_t count = std::min(Stream::kMaxReadBytes, end - next);
+      GiveWay(state, result.bytes(), next, count);
       Response message;
       v1::Chunk& chunk = *message.mutable_chunk();
       chunk.set_index(output);

@@ -5,7 +5,6 @@
 namespace warpset::internal::server {
 namespace {
 
-constexpr int64_t kUnpacedBytes = int64_t{8} << 20;
 constexpr size_t kTurns = 32;
 constexpr absl::Duration kLongestTurn = absl::Seconds(20);
 

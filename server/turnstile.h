@@ -17,6 +17,9 @@ namespace warpset::internal::server {
 // kept out. Thread-safe.
 class Turnstile {
  public:
+  // A transfer of up to this much is too short to be worth pacing.
+  static constexpr int64_t kUnpacedBytes = int64_t{8} << 20;
+
   // Runs `transfer` in its turn, or at once if `bytes` are few.
   absl::Status Pass(Call& call, int64_t bytes, absl::FunctionRef<absl::Status()> transfer);
 

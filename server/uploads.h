@@ -28,6 +28,8 @@ class Uploads {
 
     absl::Status Write(uint32_t input, uint64_t offset, const absl::Cord& data);
     absl::Status Flush();
+    // Of an input that Write() has accepted.
+    int64_t array_bytes(uint32_t input) const { return uploads_.bytes(input); }
 
    private:
     Uploads& uploads_;
