@@ -102,21 +102,24 @@ Harness::Sample Harness::Compare(const Case& test) {
   };
   const auto ours = test.count_only ? std::vector<MutableArrayView>() : make_outputs();
   const auto theirs = make_outputs();
-  const auto first_run = test.tolerance > 0 ? make_outputs() : std::vector<MutableArrayView>();
+  const auto again = test.tolerance > 0 ? make_outputs() : std::vector<MutableArrayView>();
 
   Sample sample{.our_seconds = 0, .peer_seconds = 0, .length = run(ours), .agree = true};
   sample.agree = test.peer(inputs, theirs) == sample.length;
-  if (!first_run.empty()) run(first_run);
+  // Before the timing, where it would clean the cache for one side alone.
+  for (int rerun = 0; rerun < 10 && !again.empty(); ++rerun) {
+    run(again);
+    for (size_t column = 0; column < again.size(); ++column) {
+      sample.agree &= Agree(ours[column].view(), again[column].view(), sample.length);
+    }
+  }
 
-  // Taking turns means that neither finds its own data in the cache.
-  const bool small = InputBytes(test) + theirs[0].bytes() < int64_t{1} << 27;
+  // Taking turns means that each finds the cache as the other left it.
+  const bool small = InputBytes(test) + theirs[0].bytes() < int64_t{1} << 30;
   std::vector<double> our_times;
   std::vector<double> peer_times;
   for (int turn = 0; turn < (small ? 101 : 11); ++turn) {
     our_times.push_back(Seconds([&] { run(ours); }));
-    for (size_t column = 0; column < first_run.size() && !small; ++column) {
-      sample.agree &= Agree(ours[column].view(), first_run[column].view(), sample.length);
-    }
     peer_times.push_back(Seconds([&] { test.peer(inputs, theirs); }));
   }
   for (size_t column = 0; column < ours.size(); ++column) {
