@@ -1,5 +1,6 @@
 #include "warpset/server/express_line.h"
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
@@ -8,7 +9,9 @@
 namespace warpset::internal::server {
 namespace {
 
-constexpr absl::Duration kLongestAtDesk = absl::Milliseconds(1);
+// Longer than a clerk waits for a busy core, when another thread would only add to the crowd.
+constexpr absl::Duration kLongestAtDesk = absl::Milliseconds(20);
+constexpr absl::Duration kWatchInterval = absl::Milliseconds(1);
 constexpr absl::Duration kPollTime = absl::Milliseconds(2);
 
 }  // namespace
@@ -25,6 +28,14 @@ bool ExpressLine::TryRun(Workers::Task task) {
   const absl::Time now = absl::Now();
   if (now - std::exchange(last_arrival_, now) < kPollTime) poll_until_ = now + kPollTime;
   return true;
+}
+
+void ExpressLine::StepAside() {
+  const absl::MutexLock lock(mutex_);
+  const auto desk = std::ranges::find(desks_, std::this_thread::get_id(), &Desk::thread);
+  if (desk == desks_.end()) return;
+  desk->held_until = absl::InfinitePast();
+  Staff();
 }
 
 bool ExpressLine::Staff() {
@@ -61,6 +72,7 @@ Workers::Task ExpressLine::AwaitTask(Desk& desk) {
       if (!line_.empty()) {
         --idle_clerks_;
         desk.held_until = now + kLongestAtDesk;
+        desk.thread = std::this_thread::get_id();
         Workers::Task task = std::move(line_.front());
         line_.pop_front();
         occupied_ = !line_.empty();
@@ -79,7 +91,7 @@ Workers::Task ExpressLine::AwaitTask(Desk& desk) {
 
 void ExpressLine::Watch() {
   while (true) {
-    absl::SleepFor(kLongestAtDesk);
+    absl::SleepFor(kWatchInterval);
     const absl::MutexLock lock(mutex_);
     if (line_.empty()) {
       watched_ = false;

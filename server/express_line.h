@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <thread>
 
 #include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
@@ -13,9 +14,9 @@ namespace warpset::internal::server {
 
 // Runs tasks that are usually over in microseconds, but may block. Thread-safe.
 //
-// Waking a thread costs more than such a task, and many threads only fight over the GPU driver's
-// locks. So a few clerks take tasks from one line, and while tasks follow each other closely they
-// poll for a moment before they leave. A clerk whose task turns out long loses its desk to another.
+// Waking a thread costs more than such a task. So a few clerks take tasks from one line, and while
+// tasks follow each other closely they poll for a moment before they leave. A clerk whose task says
+// that it will be long, or turns out so, loses its desk to another.
 class ExpressLine {
  public:
   // Clerks are tasks of `workers`, which must be destroyed first.
@@ -25,10 +26,14 @@ class ExpressLine {
   // False, and the task is dropped, if the line is full or it needs a worker and there is none.
   bool TryRun(Workers::Task task);
 
+  // For a task that is about to block or work for long. On any other thread it does nothing.
+  void StepAside();
+
  private:
   struct Desk {
     int64_t clerk = 0;
     absl::Time held_until = absl::InfinitePast();
+    std::thread::id thread = {};
   };
 
   // Sees to it that every task in line will be taken. False if that needs a worker too many.
@@ -45,8 +50,8 @@ class ExpressLine {
   std::deque<Workers::Task> line_ ABSL_GUARDED_BY(mutex_);
   // Whether `line_` has a task, for those that poll.
   std::atomic<bool> occupied_ = false;
-  // With more, an H100's driver takes no more calls a second.
-  std::array<Desk, 5> desks_ ABSL_GUARDED_BY(mutex_);
+  // With more, an H100's driver takes no more launches a second.
+  std::array<Desk, 8> desks_ ABSL_GUARDED_BY(mutex_);
   int64_t hired_ ABSL_GUARDED_BY(mutex_) = 0;
   int idle_clerks_ ABSL_GUARDED_BY(mutex_) = 0;
   bool watched_ ABSL_GUARDED_BY(mutex_) = false;

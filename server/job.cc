@@ -42,6 +42,7 @@ absl::Status Job::Admit() {
     ticket_.reset();
     bool waited = false;
     const auto let_go = [&] {
+      state_.express_line.StepAside();
       DropSnapshot();
       waited = true;
     };
@@ -53,8 +54,10 @@ absl::Status Job::Admit() {
     }
   }
   WARPSET_ASSIGN_OR_RETURN(stream_, state_.backend.AcquireStream(ticket_->priority()));
-  if (pace_ == Pace::kServer && ticket_->priority() == Priority::kUrgent) {
+  if (demand.pace == Pace::kServer && ticket_->priority() == Priority::kUrgent) {
     state_.right_of_way.NoteSmallRequest(RightOfWay::Clock::now());
+  } else {
+    state_.express_line.StepAside();
   }
   EndPhase(Phase::kQueue);
   return absl::OkStatus();

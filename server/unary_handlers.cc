@@ -96,6 +96,7 @@ absl::Status HandleDeleteArray(ServerState& state, Call& call,
   WARPSET_RETURN_IF_ERROR(call.grant().CheckWrite(request.name()));
   const auto if_version =
       request.has_if_version() ? std::optional(request.if_version()) : std::nullopt;
+  if (state.folder != nullptr) state.express_line.StepAside();
   WARPSET_ASSIGN_OR_RETURN(
       const ResidentPtr deleted,
       state.store.Delete(request.name(), if_version, [&] { return call.Proceed(); }));

@@ -32,16 +32,19 @@ TEST(ExpressLineTest, RunsEveryTaskOnceAndThenLetsItsThreadsGo) {
   EXPECT_EQ(runs, std::vector(runs.size(), 1));
 }
 
-TEST(ExpressLineTest, TasksThatBlockHoldUpNoOthers) {
+TEST(ExpressLineTest, TasksThatBlockHoldUpNoOthersWhetherOrNotTheySaySo) {
   constexpr int kTasks = 40;
   std::atomic<int> started = 0;
   Workers workers(2 * kTasks);
   ExpressLine line(workers, kTasks);
   const auto await_the_rest = [&] {
-    ++started;
+    if (++started % 3 != 0) line.StepAside();
     while (started < kTasks) absl::SleepFor(absl::Milliseconds(1));
   };
-  for (int i = 0; i < kTasks; ++i) EXPECT_TRUE(line.TryRun(await_the_rest));
+  for (int i = 0; i < kTasks; ++i) {
+    EXPECT_TRUE(line.TryRun(await_the_rest));
+    line.StepAside();  // This thread has no desk to give up.
+  }
   workers.AwaitIdle(absl::InfiniteFuture());
   EXPECT_EQ(started, kTasks);
 }
