@@ -11,14 +11,21 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # A bundle is the build's binaries beside a folder of their libraries.
-set(CMAKE_BUILD_RPATH "$ORIGIN/../lib")
-set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib" "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# A path that installing must rewrite is padded with an empty entry, which to the loader means the
+# working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 # -fPIC for programs too, which share precompiled headers with the libraries.
 add_compile_options($<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=-fPIC,-fPIC>)
 # Contraction is off so that a * b + c has the same bits on every CPU and on the GPU.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off>")
+# CLI11 makes a main slow to optimise, but only a sanitizer's build can do without: the linker takes
+# main's copy of each template, std::string's too, for the whole program and its shared libraries.
+if(WARPSET_SANITIZER)
+  set(WARPSET_MAIN_OPTIONS -O0)
+endif()
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${WARPSET_WERROR})
 
 if(WARPSET_CUDA)

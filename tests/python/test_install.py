@@ -1,4 +1,4 @@
-"""A program outside the tree uses the installed C++ libraries through find_package."""
+"""Outside the tree, the programs run anywhere, and find_package finds the C++ libraries."""
 
 import shutil
 import subprocess
@@ -34,3 +34,10 @@ def test_device_library(programs):
     if result.returncode == 77:
         pytest.skip("it links, but there is no GPU to run it on")
     assert (result.returncode, result.stdout) == (0, "7\n7\n7\n")
+
+
+@pytest.mark.parametrize("program", ["warpset", "warpset-server"])
+def test_programs_load_no_library_from_the_working_directory(program, tmp_path):
+    (tmp_path / "libc.so.6").write_text("someone else's file")
+    result = subprocess.run([program, "--version"], cwd=tmp_path, capture_output=True, check=False)
+    assert (result.returncode, result.stderr) == (0, b"")
