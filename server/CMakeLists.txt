@@ -22,8 +22,7 @@ add_executable(warpset-server main.cc)
 target_link_libraries(warpset-server PRIVATE warpset::server warpset::cpu
   CLI11::CLI11 absl::log_globals absl::log_initialize)
 target_compile_definitions(warpset-server PRIVATE WARPSET_VERSION="${PROJECT_VERSION}")
-# Nothing in main runs twice, and optimising CLI11 is slow.
-target_compile_options(warpset-server PRIVATE -O0)
+target_compile_options(warpset-server PRIVATE ${WARPSET_MAIN_OPTIONS})
 if(WARPSET_CUDA)
   target_link_libraries(warpset-server PRIVATE warpset::cuda)
   target_compile_definitions(warpset-server PRIVATE WARPSET_CUDA)

@@ -3,5 +3,4 @@ warpset_layer(cli HEADERS core PUBLIC warpset::client PRIVATE absl::synchronizat
 add_executable(warpset main.cc)
 target_link_libraries(warpset PRIVATE warpset::cli CLI11::CLI11)
 target_compile_definitions(warpset PRIVATE WARPSET_VERSION="${PROJECT_VERSION}")
-# Parsing flags takes no time, and optimising CLI11 takes half a minute.
-target_compile_options(warpset PRIVATE -O0)
+target_compile_options(warpset PRIVATE ${WARPSET_MAIN_OPTIONS})

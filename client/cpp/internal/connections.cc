@@ -57,6 +57,7 @@ std::shared_ptr<grpc::Channel> Connections::NewChannel() const {
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // gRPC's retry layer would keep sent chunks, and costs every small call time.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
   // A fixed window bounds what piles up here when a sink is slower than the network. This one is
   // wider than Linux's default limit for a socket, so a long link loses nothing by it.
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
