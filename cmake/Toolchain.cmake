@@ -13,6 +13,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # A bundle is the build's binaries beside a folder of their libraries.
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib" "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# That leaves out folders inside the checkout, where the environment usually is.
+if(DEFINED ENV{CONDA_PREFIX})
+  list(APPEND CMAKE_INSTALL_RPATH $ENV{CONDA_PREFIX}/lib)
+endif()
 # A path that installing must rewrite is padded with an empty entry, which to the loader means the
 # working directory.
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
