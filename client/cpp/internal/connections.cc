@@ -55,7 +55,7 @@ std::shared_ptr<grpc::Channel> Connections::NewChannel() const {
   grpc::ChannelArguments arguments;
   // Otherwise channels to one address share one connection.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // gRPC's retry layer would keep sent chunks, and costs every small call time.
+  // gRPC's retry layer would keep sent chunks. It and channelz cost every small call time.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
   // A fixed window bounds what piles up here when a sink is slower than the network. This one is
