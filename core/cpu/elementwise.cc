@@ -41,24 +41,6 @@ void WhereLoop(const void* const* operands, int64_t count, void* __restrict resu
   }
 }
 
-// Null for a function that identifiers don't have.
-template <Wide Key>
-MapLoop IdentifierLoop(BinaryFunction function) {
-  // clang-format off
-  switch (function) {
-    case BinaryFunction::kMinimum:      return BinaryLoop<Minimum, Key>;
-    case BinaryFunction::kMaximum:      return BinaryLoop<Maximum, Key>;
-    case BinaryFunction::kEqual:        return BinaryLoop<element::Equal, Key>;
-    case BinaryFunction::kNotEqual:     return BinaryLoop<element::NotEqual, Key>;
-    case BinaryFunction::kLess:         return BinaryLoop<element::Less, Key>;
-    case BinaryFunction::kLessEqual:    return BinaryLoop<element::LessEqual, Key>;
-    case BinaryFunction::kGreater:      return BinaryLoop<element::Greater, Key>;
-    case BinaryFunction::kGreaterEqual: return BinaryLoop<element::GreaterEqual, Key>;
-    default:                            return nullptr;
-  }
-  // clang-format on
-}
-
 template <typename To, typename T>
 int64_t FindMisfit(const void* values, int64_t count) {
   int64_t i = 0;
@@ -77,13 +59,8 @@ MapLoop LoopFor(const Unary& op, DType dtype) {
 }
 
 MapLoop LoopFor(const Binary& op, DType dtype) {
-  if (IsIdentifier(dtype)) {
-    return VisitWideKey(dtype, [&]<typename Key>(std::type_identity<Key>) {
-      return IdentifierLoop<Key>(op.function);
-    });
-  }
   MapLoop loop = nullptr;
-  VisitDType(dtype, [&]<typename T>(std::type_identity<T>) {
+  VisitElement(dtype, [&]<typename T>(std::type_identity<T>) {
     element::VisitBinary<T>(op.function, [&]<typename F>(F) { loop = BinaryLoop<F, T>; });
   });
   return loop;

@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "warpset/base/wide_key.h"
 #include "warpset/ops/element_functions.h"
 #include "warpset/ops/elementwise.h"
 
@@ -10,10 +11,12 @@
 // clang-format off
 #define WARPSET_UNARY_FUNCTIONS(X) \
   X(Negative) X(Abs) X(Invert) X(Floor) X(Ceil) X(IsNan) X(IsFinite)
-#define WARPSET_BINARY_FUNCTIONS(X)                                                         \
-  X(Add) X(Subtract) X(Multiply) X(Divide) X(FloorDivide) X(Remainder) X(Minimum) X(Maximum) \
-  X(And) X(Or) X(Xor) X(ShiftLeft) X(ShiftRight)                                            \
-  X(Equal) X(NotEqual) X(Less) X(LessEqual) X(Greater) X(GreaterEqual)
+#define WARPSET_ORDER_FUNCTIONS(X) \
+  X(Minimum) X(Maximum) X(Equal) X(NotEqual) X(Less) X(LessEqual) X(Greater) X(GreaterEqual)
+#define WARPSET_BINARY_FUNCTIONS(X)                                    \
+  X(Add) X(Subtract) X(Multiply) X(Divide) X(FloorDivide) X(Remainder) \
+  X(And) X(Or) X(Xor) X(ShiftLeft) X(ShiftRight)                       \
+  WARPSET_ORDER_FUNCTIONS(X)
 // clang-format on
 
 namespace warpset::internal::element {
@@ -45,6 +48,16 @@ WARPSET_HOST_DEVICE bool VisitBinary(BinaryFunction function, Visitor&& visit) {
   case BinaryFunction::k##Function: \
     return VisitIfCallable<Function, T, T>(visit);
   switch (function) { WARPSET_BINARY_FUNCTIONS(WARPSET_CASE) }
+#undef WARPSET_CASE
+  return false;
+}
+
+// Identifiers have no arithmetic.
+template <Wide T, typename Visitor>
+WARPSET_HOST_DEVICE bool VisitBinary(BinaryFunction function, Visitor&& visit) {
+#define WARPSET_CASE(Function) \
+  if (function == BinaryFunction::k##Function) return VisitIfCallable<Function, T, T>(visit);
+  WARPSET_ORDER_FUNCTIONS(WARPSET_CASE)
 #undef WARPSET_CASE
   return false;
 }

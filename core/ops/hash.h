@@ -24,7 +24,7 @@ struct Hash {
   }
 
   template <int kWords>
-  uint64_t operator()(WideKey<kWords> key) const {
+  WARPSET_HOST_DEVICE uint64_t operator()(WideKey<kWords> key) const {
     uint64_t hash = seed;
     for (int i = 0; i < kWords; ++i) hash = Hash{hash}(key.Word(i));
     return hash;
