@@ -94,6 +94,23 @@ ResultRule Quotient() {
   return ResultRule::Like(0, [](DType dtype) { return IsFloat(dtype) ? dtype : DType::kFloat64; });
 }
 
+ResultRule Real() {
+  return ResultRule::Like(0, [](DType dtype) {
+    if (IsFloat(dtype) || IsIdentifier(dtype)) return dtype;
+    return ByteWidth(dtype) <= 2 ? DType::kFloat32 : DType::kFloat64;
+  });
+}
+
+// The server would give zeros, which nobody who writes the number means.
+std::optional<LazyArray> RefuseNegativePower(std::span<const TypedOperand> operands) {
+  const TypedOperand& exponent = operands[1];
+  if (IsFloat(operands[0].dtype) || IsFloat(exponent.dtype) || exponent.number == nullptr ||
+      exponent.number->As<uint64_t>()) {
+    return std::nullopt;
+  }
+  return Refusal("integers have no negative powers; cast to a float dtype first");
+}
+
 // A quotient of integers is float64 anyway, so they need no common dtype.
 std::optional<LazyArray> DivideMixedIntegers(std::span<const TypedOperand> operands) {
   const TypedOperand& x = operands[0];
@@ -228,6 +245,9 @@ LazyArray Floor(const LazyArray& x) { return Map(v1::UNARY_FUNCTION_FLOOR, x); }
 LazyArray Ceil(const LazyArray& x) { return Map(v1::UNARY_FUNCTION_CEIL, x); }
 LazyArray IsNan(const LazyArray& x) { return Map(v1::UNARY_FUNCTION_IS_NAN, x, Mask()); }
 LazyArray IsFinite(const LazyArray& x) { return Map(v1::UNARY_FUNCTION_IS_FINITE, x, Mask()); }
+LazyArray Sqrt(const LazyArray& x) { return Map(v1::UNARY_FUNCTION_SQRT, x, Real()); }
+LazyArray Exp(const LazyArray& x) { return Map(v1::UNARY_FUNCTION_EXP, x, Real()); }
+LazyArray Log(const LazyArray& x) { return Map(v1::UNARY_FUNCTION_LOG, x, Real()); }
 
 LazyArray operator+(const LazyArray& x, const LazyArray& y) {
   return Zip(v1::BINARY_FUNCTION_ADD, x, y);
@@ -246,6 +266,9 @@ LazyArray FloorDivide(const LazyArray& x, const LazyArray& y) {
 }
 LazyArray operator%(const LazyArray& x, const LazyArray& y) {
   return Zip(v1::BINARY_FUNCTION_REMAINDER, x, y, Numeric());
+}
+LazyArray Power(const LazyArray& base, const LazyArray& exponent) {
+  return Zip(v1::BINARY_FUNCTION_POWER, base, exponent, Numeric(), RefuseNegativePower);
 }
 LazyArray Minimum(const LazyArray& x, const LazyArray& y) {
   return Zip(v1::BINARY_FUNCTION_MINIMUM, x, y);

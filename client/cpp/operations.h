@@ -115,6 +115,7 @@ enum class Reduction : uint8_t {
   kArgmax,
   kAny,
   kAll,
+  kStd,
 };
 
 struct Aggregation {
@@ -190,6 +191,10 @@ LazyArray Floor(const LazyArray& x);
 LazyArray Ceil(const LazyArray& x);
 LazyArray IsNan(const LazyArray& x);
 LazyArray IsFinite(const LazyArray& x);
+LazyArray Sqrt(const LazyArray& x);
+LazyArray Exp(const LazyArray& x);
+LazyArray Log(const LazyArray& x);
+LazyArray Power(const LazyArray& base, const LazyArray& exponent);
 LazyArray FloorDivide(const LazyArray& x, const LazyArray& y);
 LazyArray Minimum(const LazyArray& x, const LazyArray& y);
 LazyArray Maximum(const LazyArray& x, const LazyArray& y);

@@ -30,6 +30,7 @@ ResultRule ReducedFrom(size_t operand, Reduction reduction) {
       return ResultRule::Like(operand, SumDType);
     case Reduction::kMean:
     case Reduction::kVar:
+    case Reduction::kStd:
     case Reduction::kMedian:
       return ResultRule::Like(operand, MeanDType);
     case Reduction::kCount:
@@ -68,7 +69,7 @@ v1::Measure MeasureOf(const Aggregation& aggregation, uint32_t default_ddof) {
         static_cast<v1::Statistic>(code - static_cast<int>(Reduction::kVar) + v1::STATISTIC_VAR));
   }
   measure.set_skip_nan(aggregation.skip_nan);
-  if (aggregation.reduction == Reduction::kVar) {
+  if (aggregation.reduction == Reduction::kVar || aggregation.reduction == Reduction::kStd) {
     measure.set_ddof(aggregation.ddof.value_or(default_ddof));
   }
   return measure;

@@ -85,6 +85,8 @@ Length Run(Workspace& workspace, const Unary& op, Inputs inputs, Outputs outputs
   VisitDType(inputs[0].dtype, [&]<typename T>(std::type_identity<T>) {
     if (outputs[0].dtype == DType::kBool) {
       LaunchUnary<T, bool>(workspace, op, inputs, outputs);
+    } else if (IsFloat(outputs[0].dtype)) {
+      LaunchUnary<T, element::RealOf<T>>(workspace, op, inputs, outputs);
     } else {
       LaunchUnary<T, T>(workspace, op, inputs, outputs);
     }

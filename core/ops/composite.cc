@@ -38,7 +38,7 @@ absl::Status ExpectMeasure(const Measure& measure, const ArrayType& values, bool
 
 std::string_view Measure::name() const {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"var", "median", "nunique", "argmin", "argmax", "any", "all"});
+      {"var", "median", "nunique", "argmin", "argmax", "any", "all", "std"});
   if (const auto* reducer = std::get_if<Reducer>(&function)) return ReducerName(*reducer);
   return kNames[static_cast<size_t>(std::get<Statistic>(function)) - 1];
 }
@@ -47,6 +47,7 @@ DType Measure::ResultDType(DType values) const {
   if (const auto* reducer = std::get_if<Reducer>(&function)) return ReducedDType(*reducer, values);
   switch (std::get<Statistic>(function)) {
     case Statistic::kVar:
+    case Statistic::kStd:
     case Statistic::kMedian:
       return ReducedDType(Reducer::kMean, values);
     case Statistic::kAny:

@@ -38,7 +38,7 @@ struct SortMixed {
 };
 
 // The numbers match warpset.v1.Statistic.
-enum class Statistic : uint8_t { kVar = 1, kMedian, kNunique, kArgmin, kArgmax, kAny, kAll };
+enum class Statistic : uint8_t { kVar = 1, kMedian, kNunique, kArgmin, kArgmax, kAny, kAll, kStd };
 
 struct Measure {
   std::variant<Reducer, Statistic> function;

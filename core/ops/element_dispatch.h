@@ -10,12 +10,12 @@
 // Each expands X(Functor), whose enumerator is kFunctor.
 // clang-format off
 #define WARPSET_UNARY_FUNCTIONS(X) \
-  X(Negative) X(Abs) X(Invert) X(Floor) X(Ceil) X(IsNan) X(IsFinite)
+  X(Negative) X(Abs) X(Invert) X(Floor) X(Ceil) X(IsNan) X(IsFinite) X(Sqrt) X(Exp) X(Log)
 #define WARPSET_ORDER_FUNCTIONS(X) \
   X(Minimum) X(Maximum) X(Equal) X(NotEqual) X(Less) X(LessEqual) X(Greater) X(GreaterEqual)
 #define WARPSET_BINARY_FUNCTIONS(X)                                    \
   X(Add) X(Subtract) X(Multiply) X(Divide) X(FloorDivide) X(Remainder) \
-  X(And) X(Or) X(Xor) X(ShiftLeft) X(ShiftRight)                       \
+  X(Power) X(And) X(Or) X(Xor) X(ShiftLeft) X(ShiftRight)              \
   WARPSET_ORDER_FUNCTIONS(X)
 // clang-format on
 

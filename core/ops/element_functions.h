@@ -90,6 +90,32 @@ struct IsFinite {
   }
 };
 
+// The narrowest float that NumPy would pick for a T, but never float16.
+template <typename T>
+using RealOf = std::conditional_t<std::same_as<T, float> || sizeof(T) <= 2, float, double>;
+
+struct Sqrt {
+  template <typename T>
+  WARPSET_HOST_DEVICE RealOf<T> operator()(T x) const {
+    return std::sqrt(static_cast<RealOf<T>>(x));
+  }
+};
+
+// Exp, Log and a Power of floats aren't correctly rounded, so the back ends' last bits may differ.
+struct Exp {
+  template <typename T>
+  WARPSET_HOST_DEVICE RealOf<T> operator()(T x) const {
+    return std::exp(static_cast<RealOf<T>>(x));
+  }
+};
+
+struct Log {
+  template <typename T>
+  WARPSET_HOST_DEVICE RealOf<T> operator()(T x) const {
+    return std::log(static_cast<RealOf<T>>(x));
+  }
+};
+
 // For bools, "or".
 struct Add {
   template <typename T>
@@ -172,6 +198,28 @@ struct Remainder {
   template <typename T>
   WARPSET_HOST_DEVICE NumberOf<T> operator()(T a, T b) const {
     return DivideFlooring<NumberOf<T>>(a, b).remainder;
+  }
+};
+
+// NumPy refuses an integer's negative power. Here it is truncated, and 0 for a base of 0.
+struct Power {
+  template <typename T>
+  WARPSET_HOST_DEVICE NumberOf<T> operator()(T base, T exponent) const {
+    if constexpr (std::floating_point<T>) {
+      // The commonest power is also exact, and quick.
+      return exponent == 2 ? base * base : std::pow(base, exponent);
+    } else {
+      if constexpr (std::is_signed_v<T>) {
+        if (exponent < 0 && base != 1 && base != -1) return 0;
+      }
+      Wrapping<T> power = 1;
+      auto square = static_cast<Wrapping<T>>(base);
+      for (auto bits = static_cast<Wrapping<T>>(exponent); bits != 0; bits >>= 1) {
+        if ((bits & 1) != 0) power *= square;
+        square *= square;
+      }
+      return static_cast<NumberOf<T>>(power);
+    }
   }
 };
 

@@ -19,7 +19,8 @@ absl::Status NoBitsInFloats(DType dtype) {
 
 absl::StatusOr<DType> BinaryResultDType(BinaryFunction function, DType dtype) {
   using enum BinaryFunction;
-  if (function != kMinimum && function != kMaximum && function < kEqual) {
+  const bool compares = function >= kEqual && function <= kGreaterEqual;
+  if (function != kMinimum && function != kMaximum && !compares) {
     WARPSET_RETURN_IF_ERROR(ExpectArithmetic(dtype));
   }
   const DType as_number = dtype == DType::kBool ? DType::kInt8 : dtype;
@@ -36,6 +37,7 @@ absl::StatusOr<DType> BinaryResultDType(BinaryFunction function, DType dtype) {
       return IsFloat(dtype) ? dtype : DType::kFloat64;
     case kFloorDivide:
     case kRemainder:
+    case kPower:
       return as_number;
     case kAnd:
     case kOr:
@@ -83,17 +85,18 @@ Order OrderAfterCast(const ArrayType& values, DType to) {
 }  // namespace
 
 std::string_view Name(const Unary& op) {
-  static constexpr auto kNames = std::to_array<std::string_view>(
-      {"unary", "negative", "abs", "invert", "floor", "ceil", "isnan", "isfinite"});
+  static constexpr auto kNames =
+      std::to_array<std::string_view>({"unary", "negative", "abs", "invert", "floor", "ceil",
+                                       "isnan", "isfinite", "sqrt", "exp", "log"});
   const auto index = static_cast<size_t>(op.function);
   return kNames[index < kNames.size() ? index : 0];
 }
 
 std::string_view Name(const Binary& op) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"binary",  "add",       "subtract", "multiply",   "divide",  "floor_divide", "remainder",
-       "minimum", "maximum",   "and",      "or",         "xor",     "shift_left",   "shift_right",
-       "equal",   "not_equal", "less",     "less_equal", "greater", "greater_equal"});
+      {"binary",  "add",       "subtract", "multiply",   "divide",  "floor_divide",  "remainder",
+       "minimum", "maximum",   "and",      "or",         "xor",     "shift_left",    "shift_right",
+       "equal",   "not_equal", "less",     "less_equal", "greater", "greater_equal", "power"});
   const auto index = static_cast<size_t>(op.function);
   return kNames[index < kNames.size() ? index : 0];
 }
@@ -118,6 +121,11 @@ ResultTypes Infer(const Unary& op, InputTypes inputs) {
     case kIsNan:
     case kIsFinite:
       return OneResult(DType::kBool, length);
+    case kSqrt:
+    case kExp:
+    case kLog:
+      if (IsFloat(dtype)) return OneResult(dtype, length);
+      return OneResult(ByteWidth(dtype) <= 2 ? DType::kFloat32 : DType::kFloat64, length);
   }
   return UnknownFunction(static_cast<int>(op.function));
 }

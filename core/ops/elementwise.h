@@ -17,6 +17,9 @@ enum class UnaryFunction : uint8_t {
   kCeil,
   kIsNan,
   kIsFinite,
+  kSqrt,
+  kExp,
+  kLog,
 };
 
 enum class BinaryFunction : uint8_t {
@@ -39,6 +42,7 @@ enum class BinaryFunction : uint8_t {
   kLessEqual,
   kGreater,
   kGreaterEqual,
+  kPower,
 };
 
 struct Unary {

@@ -30,7 +30,7 @@ TEST_P(ElementwiseTest, EveryUnaryFunctionAndDType) {
   int refused = 0;
   for (const DType dtype : kAllDTypes) {
     const Columns input = {Operands(dtype)[0]};
-    for (int function = 1; function <= static_cast<int>(UnaryFunction::kIsFinite); ++function) {
+    for (int function = 1; function <= static_cast<int>(UnaryFunction::kLog); ++function) {
       const Unary op = {static_cast<UnaryFunction>(function)};
       if (Accepts(op, input)) {
         ASSERT_TRUE(MatchesReference(op, input));
@@ -46,8 +46,7 @@ TEST_P(ElementwiseTest, EveryBinaryFunctionAndDType) {
   int refused = 0;
   for (const DType dtype : kAllDTypes) {
     const Columns inputs = Operands(dtype);
-    for (int function = 1; function <= static_cast<int>(BinaryFunction::kGreaterEqual);
-         ++function) {
+    for (int function = 1; function <= static_cast<int>(BinaryFunction::kPower); ++function) {
       const Binary op = {static_cast<BinaryFunction>(function)};
       if (Accepts(op, inputs)) {
         ASSERT_TRUE(MatchesReference(op, inputs));
@@ -57,6 +56,19 @@ TEST_P(ElementwiseTest, EveryBinaryFunctionAndDType) {
     }
   }
   EXPECT_EQ(refused, 11) << "the difference of bools, and five bitwise functions of floats";
+}
+
+// Random bits mostly overflow or underflow.
+TEST_P(ElementwiseTest, ExponentialsAndPowersOfOrdinaryNumbers) {
+  for (const DType dtype : {DType::kFloat32, DType::kFloat64}) {
+    Columns operands = {{dtype}, {dtype}};
+    for (int i = 0; i < 3000; ++i) {
+      operands[0].bits.push_back(Encode(dtype, random.Between(-50'000, 50'000) / 997.0));
+      operands[1].bits.push_back(Encode(dtype, random.Between(-40, 40) / 4.0));
+    }
+    ASSERT_TRUE(MatchesReference(Unary{UnaryFunction::kExp}, {operands[0]}));
+    ASSERT_TRUE(MatchesReference(Binary{BinaryFunction::kPower}, operands));
+  }
 }
 
 TEST_P(ElementwiseTest, EverySizeWithBroadcasts) {

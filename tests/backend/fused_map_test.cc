@@ -21,10 +21,10 @@ TEST_P(FusedMapTest, EveryFunctionOfEveryDType) {
         if (builder.Accepts(function, operands))
           results.push_back(builder.Apply(function, operands));
       };
-      for (int i = first; i <= static_cast<int>(UnaryFunction::kIsFinite); i += 2) {
+      for (int i = first; i <= static_cast<int>(UnaryFunction::kLog); i += 2) {
         add(Unary{static_cast<UnaryFunction>(i)}, {x});
       }
-      for (int i = first; i <= static_cast<int>(BinaryFunction::kGreaterEqual); i += 2) {
+      for (int i = first; i <= static_cast<int>(BinaryFunction::kPower); i += 2) {
         add(Binary{static_cast<BinaryFunction>(i)}, {x, y});
       }
       add(Where{}, {builder.AddColumn(DType::kBool), x, y});

@@ -26,6 +26,7 @@ LazyArray Build(const std::string& name, const LazyArray& x, const LazyArray& y)
   if (name == "divide") return x / y;
   if (name == "floor_divide") return FloorDivide(x, y);
   if (name == "remainder") return x % y;
+  if (name == "power") return Power(x, y);
   if (name == "minimum") return Minimum(x, y);
   if (name == "maximum") return Maximum(x, y);
   if (name == "bitwise_and") return x & y;
@@ -59,6 +60,9 @@ LazyArray Build(const std::string& name, const LazyArray& x, const LazyArray& y)
   if (name == "invert") return ~x;
   if (name == "floor") return Floor(x);
   if (name == "ceil") return Ceil(x);
+  if (name == "sqrt") return Sqrt(x);
+  if (name == "exp") return Exp(x);
+  if (name == "log") return Log(x);
   if (name == "isnan") return IsNan(x);
   if (name == "isfinite") return IsFinite(x);
   if (name == "where_mask") return Where(x, 1, 2);

@@ -125,6 +125,7 @@ TEST_F(JoinsTest, GroupsGiveStatisticsAndOriginalRows) {
   EXPECT_THAT(Get<bool>(groups.values[6]), ElementsAre(false, true, true));
 
   EXPECT_THAT(Get<double>(Reduce(Of({1, 3}), Reduction::kVar)), ElementsAre(1));
+  EXPECT_THAT(Get<double>(Reduce(Of({1, 7}), Reduction::kStd)), ElementsAre(3));
   EXPECT_THAT(Get<double>(Reduce({.values = Of({1, 3}), .reduction = Reduction::kVar, .ddof = 1})),
               ElementsAre(2));
   EXPECT_THAT(Get<bool>(Reduce(keys - 1, Reduction::kAll)), ElementsAre(false));

@@ -140,6 +140,9 @@ TEST_F(ClientOperationsTest, WorksElementByElement) {
       ElementsAre(0, 1, 1, 0, 1, 0, 1, 1, 0, 0, 0, 1));
   EXPECT_THAT(Get<double>(Concatenate({x / 2, Floor(x / 2), Ceil(x / 2)})),
               ElementsAre(-3.5, 1, -4, 1, -3, 1));
+  EXPECT_THAT(Ints(Power(x, 3)), ElementsAre(-343, 8));
+  EXPECT_THAT(Get<double>(Concatenate({Sqrt(x * x), Exp(x - x), Log(x / x)})),
+              ElementsAre(7, 2, 1, 1, 0, 0));
   const LazyArray odd = Of<float>({NAN, INFINITY, 1});
   EXPECT_THAT(Bools(IsNan(odd)), ElementsAre(true, false, false));
   EXPECT_THAT(Bools(IsFinite(odd)), ElementsAre(false, false, true));

@@ -37,15 +37,16 @@ std::map<std::string, TypedStep> TypedSteps() {
   };
   // Each list is in the order of its enum.
   int code = 0;
-  for (const char* name :
-       {"negative", "absolute", "invert", "floor", "ceil", "isnan", "isfinite"}) {
+  for (const char* name : {"negative", "absolute", "invert", "floor", "ceil", "isnan", "isfinite",
+                           "sqrt", "exp", "log"}) {
     steps.emplace(name, TypedStep{Unary{static_cast<UnaryFunction>(++code)}});
   }
   code = 0;
   for (const char* name :
-       {"add", "subtract", "multiply", "divide", "floor_divide", "remainder", "minimum", "maximum",
-        "bitwise_and", "bitwise_or", "bitwise_xor", "left_shift", "right_shift", "equal",
-        "not_equal", "less", "less_equal", "greater", "greater_equal"}) {
+       {"add",         "subtract",   "multiply",    "divide",        "floor_divide",
+        "remainder",   "minimum",    "maximum",     "bitwise_and",   "bitwise_or",
+        "bitwise_xor", "left_shift", "right_shift", "equal",         "not_equal",
+        "less",        "less_equal", "greater",     "greater_equal", "power"}) {
     steps.emplace(name, TypedStep{Binary{static_cast<BinaryFunction>(++code)}});
   }
   code = 0;

@@ -96,7 +96,7 @@ TEST_P(CompositeTest, StatisticsOfRunsAndOfWholeArrays) {
     while (std::ssize(columns) < op.runs.key_columns)
       columns.push_back(random_.Wandering(DType::kInt16, length, 3));
     for (int i = 0; i < 2; ++i) {
-      Measure measure = {static_cast<Statistic>(random_.Between(1, 7)), random_.OneIn(2),
+      Measure measure = {static_cast<Statistic>(random_.Between(1, 8)), random_.OneIn(2),
                          static_cast<uint32_t>(random_.Between(0, 1))};
       if (random_.OneIn(3))
         measure.function =

@@ -7,7 +7,7 @@ import pytest
 import warpset as ws
 from support import DTYPES, assert_same, refused
 
-STATISTICS = ["var", "median", "nunique", "argmin", "argmax", "any", "all"]
+STATISTICS = ["var", "std", "median", "nunique", "argmin", "argmax", "any", "all"]
 OTHERS = ["sum", "min", "max", "mean", "count", "first", "last"]
 
 
@@ -30,6 +30,7 @@ def expected(op, values, rows, skipna, ddof):
         return np.nan
     calls = {
         "var": lambda x: np.var(x.astype(float), ddof=ddof) if len(x) > ddof else np.nan,
+        "std": lambda x: np.std(x.astype(float), ddof=ddof) if len(x) > ddof else np.nan,
         "median": lambda x: np.median(x.astype(float)),
         "nunique": lambda x: len(np.unique(x)),
         "count": len,
@@ -122,5 +123,6 @@ def test_released_steps_are_used_where_they_serve(c):
 def test_numpys_functions_and_pythons_own_are_left_alone(c):
     x = c.array([3, 1, 2])
     assert isinstance(np.var(x), np.floating)
+    assert isinstance(np.std(x), np.floating)
     assert isinstance(np.argsort(x), np.ndarray)
     assert not {"any", "all"} & set(ws.__all__)

@@ -16,8 +16,9 @@ from warpset._ingest import element
 from warpset._promotion import cast, key_dtype
 
 __all__ = [
-    "abs", "arange_like", "ballot", "ceil", "concatenate", "count", "cumsum", "fill", "fill_n",
-    "floor", "full_like", "isfinite", "isnan", "maximum", "minimum", "take", "where",
+    "abs", "arange_like", "ballot", "ceil", "concatenate", "count", "cumsum", "exp", "fill",
+    "fill_n", "floor", "full_like", "isfinite", "isnan", "log", "maximum", "minimum", "sqrt",
+    "take", "where",
 ]  # fmt: skip
 
 
@@ -31,6 +32,19 @@ def floor(x: Operand) -> Array:
 
 def ceil(x: Operand) -> Array:
     return elementwise(np.ceil, x)
+
+
+def sqrt(x: Operand) -> Array:
+    return elementwise(np.sqrt, x)
+
+
+def exp(x: Operand) -> Array:
+    return elementwise(np.exp, x)
+
+
+def log(x: Operand) -> Array:
+    """The natural logarithm."""
+    return elementwise(np.log, x)
 
 
 def isnan(x: Operand) -> Array:

@@ -13,7 +13,7 @@ from warpset._graph import Step, Value
 from warpset._promotion import cast
 from warpset.v1 import operations_pb2 as ops
 
-Statistic: TypeAlias = Literal["var", "median", "nunique", "argmin", "argmax", "any", "all"]
+Statistic: TypeAlias = Literal["var", "std", "median", "nunique", "argmin", "argmax", "any", "all"]
 Op: TypeAlias = "_rules.Reducer | Statistic"
 
 # Their results are rows of the array that they fold.
@@ -78,7 +78,7 @@ def _measure(fold: Fold) -> dict[str, object]:
     if fold.op not in get_args(Statistic):
         return measure | {"reducer": _rules.reducer_code(fold.op)}
     code = ops.Statistic.Value(f"STATISTIC_{fold.op.upper()}")
-    return measure | {"statistic": code, "ddof": fold.ddof if fold.op == "var" else 0}
+    return measure | {"statistic": code, "ddof": fold.ddof if fold.op in ("var", "std") else 0}
 
 
 def _folded_dtype(fold: Fold) -> DType:
@@ -86,5 +86,5 @@ def _folded_dtype(fold: Fold) -> DType:
         return INT64
     if fold.op in _ON_BOOLS:
         return BOOL
-    reducer: _rules.Reducer = "mean" if fold.op in ("var", "median") else fold.op
+    reducer: _rules.Reducer = "mean" if fold.op in ("var", "std", "median") else fold.op
     return _rules.reduced_dtype(reducer, fold.values.dtype)

@@ -28,6 +28,9 @@ _UNARY: dict[np.ufunc, int] = {
     np.ceil: ops.UNARY_FUNCTION_CEIL,
     np.isnan: ops.UNARY_FUNCTION_IS_NAN,
     np.isfinite: ops.UNARY_FUNCTION_IS_FINITE,
+    np.sqrt: ops.UNARY_FUNCTION_SQRT,
+    np.exp: ops.UNARY_FUNCTION_EXP,
+    np.log: ops.UNARY_FUNCTION_LOG,
 }
 _COMPARISONS: dict[np.ufunc, int] = {
     np.equal: ops.BINARY_FUNCTION_EQUAL,
@@ -44,6 +47,7 @@ _BINARY: dict[np.ufunc, int] = {
     np.divide: ops.BINARY_FUNCTION_DIVIDE,
     np.floor_divide: ops.BINARY_FUNCTION_FLOOR_DIVIDE,
     np.remainder: ops.BINARY_FUNCTION_REMAINDER,
+    np.power: ops.BINARY_FUNCTION_POWER,
     np.minimum: ops.BINARY_FUNCTION_MINIMUM,
     np.maximum: ops.BINARY_FUNCTION_MAXIMUM,
     np.bitwise_and: ops.BINARY_FUNCTION_AND,
@@ -147,7 +151,8 @@ def _loop(ufunc: np.ufunc, dtype: DType) -> tuple[DType, DType]:
         loop: Any = ufunc.resolve_dtypes((*[np.dtype(dtype)] * ufunc.nin, None))
     except TypeError:
         raise invalid(f"{ufunc.__name__} doesn't take {dtype}; convert with .astype()") from None
-    return loop[0], loop[-1]
+    # The server has no float16.
+    return loop[0], np.dtype(np.float32) if loop[-1] == np.float16 else loop[-1]
 
 
 def _unary(ufunc: np.ufunc, values: Value) -> Value:
@@ -168,7 +173,15 @@ def _arithmetic(ufunc: np.ufunc, left: Value, right: Value) -> Value:
     operands = left, right
     # A quotient is a float anyway.
     dtype = numpy_dtype(operands) if ufunc is np.divide else common_dtype(ufunc.__name__, operands)
+    if ufunc is np.power and dtype.kind in "iu" and _is_known_negative(right):
+        raise invalid("integers have no negative powers; convert with .astype(float) first")
     return _binary(ufunc, dtype, left, right)
+
+
+def _is_known_negative(value: Value) -> bool:
+    if isinstance(value.source, Local):
+        return bool(value.source.array.min(initial=0) < 0)
+    return isinstance(value.source, Weak) and value.source.number < 0
 
 
 def _compare(ufunc: np.ufunc, left: Value, right: Value) -> Value:

@@ -11,14 +11,17 @@ from warpset._reducers import Fold, Statistic, fold_whole
 from warpset._rows import derive_keyed, has_rows
 
 # Without `any` and `all`, so that `from warpset import *` leaves Python's own in place.
-__all__ = ["argmax", "argmin", "median", "nunique", "var"]
+__all__ = ["argmax", "argmin", "median", "nunique", "std", "var"]
 
 
 def var(x: Operand, *, ddof: int = 0, skipna: bool = False) -> Array:
     """The sum of the squared deviations from the mean, over the count less `ddof`."""
-    if natural(ddof, "ddof") >= 2**32:
-        raise invalid(f"ddof must be below 2**32, not {ddof}")
-    return _statistic("var", x, skipna, int(ddof))
+    return _statistic("var", x, skipna, ddof)
+
+
+def std(x: Operand, *, ddof: int = 0, skipna: bool = False) -> Array:
+    """The square root of `var`."""
+    return _statistic("std", x, skipna, ddof)
 
 
 def median(x: Operand, *, skipna: bool = False) -> Array:
@@ -56,4 +59,6 @@ def all(x: Operand, *, skipna: bool = False) -> Array:
 
 
 def _statistic(op: Statistic, x: Operand, skipna: bool, ddof: int = 0) -> Array:
-    return derive(op, lambda values: fold_whole(Fold(values, op, bool(skipna), ddof)), x)
+    if natural(ddof, "ddof") >= 2**32:
+        raise invalid(f"ddof must be below 2**32, not {ddof}")
+    return derive(op, lambda values: fold_whole(Fold(values, op, bool(skipna), int(ddof))), x)

@@ -28,6 +28,8 @@ class Runs {
     switch (std::get<Statistic>(measure.function)) {
       case Statistic::kVar:
         return Variance(measure.ddof).As(dtype);
+      case Statistic::kStd:
+        return Variance(measure.ddof).Apply(Unary{UnaryFunction::kSqrt}).As(dtype);
       case Statistic::kMedian:
         return Median().As(dtype);
       case Statistic::kArgmin:

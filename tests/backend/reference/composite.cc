@@ -45,6 +45,8 @@ Number StatisticOf(const Measure& measure, const Column& column, const Rows& row
   switch (std::get<Statistic>(measure.function)) {
     case Statistic::kVar:
       return VarianceOf(values, measure.ddof);
+    case Statistic::kStd:
+      return std::sqrt(VarianceOf(values, measure.ddof));
     case Statistic::kMedian:
       return count == 0 || IsNan(sorted.back()) ? kNan
                                                 : (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;

@@ -1,5 +1,6 @@
 // The element-wise operations. Integers are worked in 128 bits, and then wrapped.
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <utility>
 
@@ -35,6 +36,28 @@ bool Compare(BinaryFunction function, Number a, Number b) {
   // clang-format on
 }
 
+uint64_t WholePower(Int128 base, Int128 exponent) {
+  if (exponent < 0) return base * base == 1 ? WholePower(base, -exponent) : 0;
+  if (exponent == 0) return 1;
+  const uint64_t root = WholePower(base, exponent / 2);
+  return root * root * (exponent % 2 == 0 ? 1 : static_cast<uint64_t>(base));
+}
+
+// For the functions that no library rounds correctly. CUDA's are off by at most 4 ulp.
+Results WithinFiveUlp(Column column) {
+  const bool is_narrow = column.dtype == DType::kFloat32;
+  Expected expected = {std::move(column), /*computed=*/true};
+  for (int64_t i = 0; i < expected.column.size(); ++i) {
+    const Number ulp =
+        std::max<Number>(std::fabs(expected.column[i]) * (is_narrow ? FLT_EPSILON : DBL_EPSILON),
+                         is_narrow ? FLT_TRUE_MIN : DBL_TRUE_MIN);
+    expected.slack.push_back(static_cast<double>(5 * ulp));
+  }
+  return std::vector{std::move(expected)};
+}
+
+bool Compares(BinaryFunction function) { return function >= kEqual && function <= kGreaterEqual; }
+
 Int128 ApplyToWholes(BinaryFunction function, Int128 a, Int128 b) {
   // Any count from 64 up shifts every bit out, and so does a negative one.
   const int shift = b < 0 || b > 64 ? 64 : static_cast<int>(b);
@@ -45,6 +68,7 @@ Int128 ApplyToWholes(BinaryFunction function, Int128 a, Int128 b) {
     case kMultiply:    return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
     case kFloorDivide: return b == 0 ? 0 : FloorDivide(a, b);
     case kRemainder:   return b == 0 ? 0 : a - FloorDivide(a, b) * b;
+    case kPower:       return WholePower(a, b);
     case kAnd:         return a & b;
     case kOr:          return a | b;
     case kXor:         return a ^ b;
@@ -60,6 +84,7 @@ Real ApplyToFloats(BinaryFunction function, Real a, Real b) {
   if (function == kAdd) return a + b;
   if (function == kSubtract) return a - b;
   if (function == kMultiply) return a * b;
+  if (function == kPower) return static_cast<Real>(std::pow(Number{a}, Number{b}));
   if (function == kDivide || (function == kFloorDivide && b == 0)) return a / b;
   Real remainder = std::fmod(a, b);
   Real quotient = (a - remainder) / b;
@@ -75,22 +100,34 @@ Real ApplyToFloats(BinaryFunction function, Real a, Real b) {
 }
 
 DType BinaryDType(BinaryFunction function, DType input) {
-  if (function >= kEqual) return DType::kBool;
+  if (Compares(function)) return DType::kBool;
   if (function == kDivide && !IsFloat(input)) return DType::kFloat64;
   const bool needs_numbers = function == kFloorDivide || function == kRemainder ||
-                             function == kShiftLeft || function == kShiftRight;
+                             function == kPower || function == kShiftLeft ||
+                             function == kShiftRight;
   return input == DType::kBool && needs_numbers ? DType::kInt8 : input;
 }
 
+DType UnaryDType(UnaryFunction function, DType input) {
+  if (function == UnaryFunction::kIsNan || function == UnaryFunction::kIsFinite)
+    return DType::kBool;
+  if (function < UnaryFunction::kSqrt || IsFloat(input)) return input;
+  return ByteWidth(input) <= 2 ? DType::kFloat32 : DType::kFloat64;
+}
+
 uint64_t ApplyUnary(UnaryFunction function, const Column& values, int64_t row) {
+  const DType dtype = UnaryDType(function, values.dtype);
   const Number x = values[row];
   // clang-format off
   switch (function) {
-    case UnaryFunction::kNegative: return Encode(values.dtype, -x);
-    case UnaryFunction::kAbs:      return Encode(values.dtype, std::fabs(x));
+    case UnaryFunction::kNegative: return Encode(dtype, -x);
+    case UnaryFunction::kAbs:      return Encode(dtype, std::fabs(x));
     case UnaryFunction::kInvert:   return values.bits[row] ^ BitMask(values.dtype);
-    case UnaryFunction::kFloor:    return Encode(values.dtype, std::floor(x));
-    case UnaryFunction::kCeil:     return Encode(values.dtype, std::ceil(x));
+    case UnaryFunction::kFloor:    return Encode(dtype, std::floor(x));
+    case UnaryFunction::kCeil:     return Encode(dtype, std::ceil(x));
+    case UnaryFunction::kSqrt:     return Encode(dtype, std::sqrt(static_cast<double>(x)));
+    case UnaryFunction::kExp:      return Encode(dtype, std::exp(x));
+    case UnaryFunction::kLog:      return Encode(dtype, std::log(x));
     case UnaryFunction::kIsNan:    return IsNan(x);
     default:                       return std::isfinite(x);
   }
@@ -100,11 +137,12 @@ uint64_t ApplyUnary(UnaryFunction function, const Column& values, int64_t row) {
 }  // namespace
 
 Results Expect(const Unary& op, const Columns& inputs) {
-  const bool tests =
-      op.function == UnaryFunction::kIsNan || op.function == UnaryFunction::kIsFinite;
-  Column results = {tests ? DType::kBool : inputs[0].dtype};
+  Column results = {UnaryDType(op.function, inputs[0].dtype)};
   for (int64_t i = 0; i < inputs[0].size(); ++i) {
     results.bits.push_back(ApplyUnary(op.function, inputs[0], i));
+  }
+  if (op.function == UnaryFunction::kExp || op.function == UnaryFunction::kLog) {
+    return WithinFiveUlp(std::move(results));
   }
   return Only(std::move(results), /*computed=*/true);
 }
@@ -117,7 +155,7 @@ Results Expect(const Binary& op, const Columns& inputs) {
   const auto apply = [&](int64_t i, int64_t j) -> uint64_t {
     const Number a = left[i];
     const Number b = right[j];
-    if (op.function >= kEqual) return Compare(op.function, a, b);
+    if (Compares(op.function)) return Compare(op.function, a, b);
     if (chooses) {
       const bool right_wins = !IsNan(a) && (IsNan(b) || (op.function == kMinimum ? b < a : b > a));
       return right_wins ? right.bits[j] : left.bits[i];
@@ -129,6 +167,7 @@ Results Expect(const Binary& op, const Columns& inputs) {
   Column results = {dtype, std::vector<uint64_t>(BroadcastSize(inputs))};
   for (int64_t i = 0; i < results.size(); ++i)
     results.bits[i] = apply(RowOf(left, i), RowOf(right, i));
+  if (op.function == kPower && IsFloat(dtype)) return WithinFiveUlp(std::move(results));
   return Only(std::move(results), /*computed=*/!chooses);
 }
 

@@ -33,6 +33,7 @@ int AddRandomComparison(Generator& random, ExpressionBuilder& builder) {
   return builder.Apply(RandomBinary(random, BinaryFunction::kNotEqual), {left, right});
 }
 
+// Only the functions that are exact, since a later term would magnify a difference.
 void AddRandomTerm(Generator& random, ExpressionBuilder& builder) {
   const int first = RandomTerm(random, builder.expression());
   const int64_t kind = random.Between(0, 7);

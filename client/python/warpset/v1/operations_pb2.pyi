@@ -42,6 +42,9 @@ class UnaryFunction(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     UNARY_FUNCTION_CEIL: _ClassVar[UnaryFunction]
     UNARY_FUNCTION_IS_NAN: _ClassVar[UnaryFunction]
     UNARY_FUNCTION_IS_FINITE: _ClassVar[UnaryFunction]
+    UNARY_FUNCTION_SQRT: _ClassVar[UnaryFunction]
+    UNARY_FUNCTION_EXP: _ClassVar[UnaryFunction]
+    UNARY_FUNCTION_LOG: _ClassVar[UnaryFunction]
 
 class BinaryFunction(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -65,6 +68,7 @@ class BinaryFunction(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     BINARY_FUNCTION_LESS_EQUAL: _ClassVar[BinaryFunction]
     BINARY_FUNCTION_GREATER: _ClassVar[BinaryFunction]
     BINARY_FUNCTION_GREATER_EQUAL: _ClassVar[BinaryFunction]
+    BINARY_FUNCTION_POWER: _ClassVar[BinaryFunction]
 
 class Statistic(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -76,6 +80,7 @@ class Statistic(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     STATISTIC_ARGMAX: _ClassVar[Statistic]
     STATISTIC_ANY: _ClassVar[Statistic]
     STATISTIC_ALL: _ClassVar[Statistic]
+    STATISTIC_STD: _ClassVar[Statistic]
 SET_KIND_UNSPECIFIED: SetKind
 SET_KIND_DIFFERENCE: SetKind
 SET_KIND_INTERSECTION: SetKind
@@ -102,6 +107,9 @@ UNARY_FUNCTION_FLOOR: UnaryFunction
 UNARY_FUNCTION_CEIL: UnaryFunction
 UNARY_FUNCTION_IS_NAN: UnaryFunction
 UNARY_FUNCTION_IS_FINITE: UnaryFunction
+UNARY_FUNCTION_SQRT: UnaryFunction
+UNARY_FUNCTION_EXP: UnaryFunction
+UNARY_FUNCTION_LOG: UnaryFunction
 BINARY_FUNCTION_UNSPECIFIED: BinaryFunction
 BINARY_FUNCTION_ADD: BinaryFunction
 BINARY_FUNCTION_SUBTRACT: BinaryFunction
@@ -122,6 +130,7 @@ BINARY_FUNCTION_LESS: BinaryFunction
 BINARY_FUNCTION_LESS_EQUAL: BinaryFunction
 BINARY_FUNCTION_GREATER: BinaryFunction
 BINARY_FUNCTION_GREATER_EQUAL: BinaryFunction
+BINARY_FUNCTION_POWER: BinaryFunction
 STATISTIC_UNSPECIFIED: Statistic
 STATISTIC_VAR: Statistic
 STATISTIC_MEDIAN: Statistic
@@ -130,6 +139,7 @@ STATISTIC_ARGMIN: Statistic
 STATISTIC_ARGMAX: Statistic
 STATISTIC_ANY: Statistic
 STATISTIC_ALL: Statistic
+STATISTIC_STD: Statistic
 
 class Operand(_message.Message):
     __slots__ = ("step", "resident", "input", "literal")

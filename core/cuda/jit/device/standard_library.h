@@ -62,6 +62,6 @@ constexpr T max(initializer_list<T> values) {
   return most;
 }
 
-using ::ceil, ::copysign, ::fabs, ::floor, ::fmod, ::trunc;
+using ::ceil, ::copysign, ::exp, ::fabs, ::floor, ::fmod, ::log, ::pow, ::sqrt, ::trunc;
 
 }  // namespace std
