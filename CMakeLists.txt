@@ -35,7 +35,7 @@ endif()
 include(cmake/Install.cmake)
 
 # What clang-tidy needs before it can parse the sources.
-add_custom_target(generated_headers DEPENDS warpset_proto warpset_health_descriptor)
+add_custom_target(generated_headers DEPENDS warpset_proto warpset_protocols)
 if(WARPSET_CUDA)
   add_dependencies(generated_headers warpset_embedded_headers)
 endif()

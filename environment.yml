@@ -10,6 +10,7 @@ dependencies:
   - libhwy=1.4
   - cli11=2.7
   - nlohmann_json=3.12
+  - flatbuffers=25.12
   - gtest=1.17
   - gmock=1.17
   - gxx_linux-64=14
@@ -34,6 +35,7 @@ dependencies:
       - protobuf==7.37.1
       - dask[array,dataframe]==2026.11.0
       - distributed==2026.11.0
+      - duckdb==2.0.1
       - hypothesis==6.177.3
       - matplotlib==3.11.2
       - mypy==2.5.0

@@ -84,6 +84,7 @@ struct Server::Parts {
   absl::Status Listen();
 
   ServerState state;
+  CallGate gate{state};
   Tls tls{/*mutual=*/!state.options.tls_client_ca.empty()};
   std::unique_ptr<Reloader> token_reloader;
   std::unique_ptr<Reloader> tls_reloader;
@@ -136,7 +137,8 @@ absl::Status Server::Parts::Listen() {
   // Connections get only a share, so that they can't stop a reload, a commit or a scrape.
   const int files = OpenFileLimit();
   Listener::Services services;
-  services.push_back(MakeArrayService(state));
+  services.push_back(MakeArrayService(state, gate));
+  services.push_back(MakeFlightService(state, gate));
   services.push_back(state.health.MakeService());
   WARPSET_ASSIGN_OR_RETURN(listener, Listener::Start({.address = options.listen,
                                                       .flag = "--listen",

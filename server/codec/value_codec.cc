@@ -136,8 +136,11 @@ void EncodeLiteral(const HostArray& array, bool packed, v1::Literal& literal) {
 }
 
 absl::StatusOr<absl::Duration> DecodeTtl(const google::protobuf::Duration& ttl) {
+  return CheckTtl(absl::Seconds(ttl.seconds()) + absl::Nanoseconds(ttl.nanos()));
+}
+
+absl::StatusOr<absl::Duration> CheckTtl(absl::Duration duration) {
   constexpr absl::Duration kCentury = absl::Hours(24 * 36'525);
-  const absl::Duration duration = absl::Seconds(ttl.seconds()) + absl::Nanoseconds(ttl.nanos());
   if (duration > absl::ZeroDuration() && duration <= kCentury) return duration;
   return absl::InvalidArgumentError(
       absl::StrCat("ttl is ", absl::FormatDuration(duration),

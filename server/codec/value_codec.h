@@ -36,6 +36,7 @@ absl::StatusOr<HostArray> DecodeLiteral(const v1::Literal& literal);
 void EncodeLiteral(const HostArray& array, bool packed, v1::Literal& literal);
 
 absl::StatusOr<absl::Duration> DecodeTtl(const google::protobuf::Duration& ttl);
+absl::StatusOr<absl::Duration> CheckTtl(absl::Duration duration);
 void EncodeDuration(absl::Duration duration, google::protobuf::Duration& message);
 
 void EncodeArrayInfo(const ResidentInfo& resident, v1::ArrayInfo& info);

@@ -31,6 +31,12 @@ absl::StatusOr<std::string> Job::Explain() {
   return internal::Explain(physical_, SourceNames(spec_));
 }
 
+absl::StatusOr<std::vector<ArrayType>> Job::Forecast() {
+  WARPSET_RETURN_IF_ERROR(CheckAllowed());
+  WARPSET_RETURN_IF_ERROR(Prepare().status());
+  return physical_.forecast.outputs;
+}
+
 absl::Status Job::Admit() {
   WARPSET_RETURN_IF_ERROR(CheckAllowed());
 
@@ -100,15 +106,19 @@ absl::Status Job::MakeRoom(PlanOutcome::Outgrown outgrown) {
   }
   // It holds its inputs, and so mustn't wait for memory.
   WARPSET_ASSIGN_OR_RETURN(const Demand demand, Prepare());
-  std::optional<Admission::Reservation> larger =
-      services_.admission.TryToReplace(*reservation_, demand);
-  if (!larger) {
+  if (!TryToReserve(demand)) {
     return Refuse(Refusal::kQueue, absl::StrCat("other plans hold the memory for ", outgrown.rows,
                                                 " rows; retry later"));
   }
-  reservation_.emplace(*std::move(larger));
   WARPSET_ASSIGN_OR_RETURN(stream_, services_.backend.AcquireStream(reservation_->priority()));
   return absl::OkStatus();
+}
+
+bool Job::TryToReserve(const Demand& demand) {
+  std::optional<Admission::Reservation> larger =
+      services_.admission.TryToReplace(*reservation_, demand);
+  if (larger) reservation_.emplace(*std::move(larger));
+  return larger.has_value();
 }
 
 absl::Status Job::RunPlan(std::vector<Array> inputs) {

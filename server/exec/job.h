@@ -45,6 +45,16 @@ class Job {
   // Checks the plan as Admit() does, and describes what would run. It takes the place of all the
   // other calls.
   absl::StatusOr<std::string> Explain();
+  // The same, but gives the outputs' types.
+  absl::StatusOr<std::vector<ArrayType>> Forecast();
+
+  // For inputs whose length is known only once they have arrived, these three take the place of
+  // Admit() and AllocateInputs(), and the spec starts with only its stores. The first waits for
+  // `bytes`. The others never wait, since the job then holds memory, and refuse it if there is no
+  // room. Grow() is given bounds on the peak memory of the whole job.
+  absl::Status AdmitOpenEnded(int64_t bytes);
+  absl::Status Grow(int64_t least_bytes, int64_t most_bytes);
+  absl::Status SetPlan(Plan plan, std::vector<ArrayType> inputs);
 
   // Checks the plan against the caller's grant and the resident arrays, and waits until it can run.
   absl::Status Admit();
@@ -75,6 +85,9 @@ class Job {
   absl::Status RunPlan(std::vector<Array> inputs);
   // Prepares to run the plan again, with room for the step that had too little.
   absl::Status MakeRoom(PlanOutcome::Outgrown outgrown);
+  // Replaces the reservation with a bulk one, if there is room at once.
+  bool TryToReserve(const Demand& demand);
+  absl::Status GrowTo(Demand demand);
   absl::StatusOr<Array> Resolve(const JobSpec::Read& read) const;
   absl::Status Store(int64_t held_bytes, std::vector<OutputInfo>& outputs);
   absl::StatusOr<std::vector<OutputInfo>> Update();

@@ -76,10 +76,10 @@ void Call::EndIfTooSlow() {
       "other plans are waiting, and this transfer is too slow to finish within %s: it has moved %s "
       "of %s; use a faster link, move less in one call, or raise --transfer-timeout",
       absl::FormatDuration(transfer_timeout_), FormatBytes(meter_->moved_bytes()),
-      FormatBytes(meter_->total_bytes()))));
+      meter_->total_bytes() ? FormatBytes(*meter_->total_bytes()) : "an unknown length")));
 }
 
-void Call::BeginTransfer(int64_t bytes, absl::Duration timeout) {
+void Call::BeginTransfer(std::optional<int64_t> bytes, absl::Duration timeout) {
   const absl::MutexLock lock(mutex_);
   transfer_timeout_ = timeout;
   transfer_start_ = Clock::now();
@@ -105,8 +105,10 @@ Call::IoState Call::Get(const IoState& io) {
   return io;
 }
 
-absl::StatusOr<Call::IoState> Call::Await(const IoState& io) {
-  const auto over = [&] { return io != IoState::kPending || !interruption_.ok(); };
+absl::StatusOr<Call::IoState> Call::Await(const IoState& io, const IoState& other) {
+  const auto over = [&] {
+    return io != IoState::kPending || other != IoState::kPending || !interruption_.ok();
+  };
   {
     const absl::MutexLock lock(mutex_);
     while (true) {

@@ -46,9 +46,9 @@ class Call : public RequestContext {
   // Ends the handler's present and later waits with `reason`. For any thread.
   void Interrupt(absl::Status reason);
 
-  // Begins a transfer of `bytes`, and ends the handler's waits from `timeout` on, so that a very
-  // slow client can't hold memory for ever.
-  void BeginTransfer(int64_t bytes, absl::Duration timeout);
+  // Begins a transfer of `bytes`, if they are known, and ends the handler's waits from `timeout`
+  // on, so that a very slow client can't hold memory for ever.
+  void BeginTransfer(std::optional<int64_t> bytes, absl::Duration timeout);
   // From now on the call is never too slow.
   void EndTransfer();
   // From now on this call times out when `other` does, and its progress counts for both. Passing
@@ -62,7 +62,9 @@ class Call : public RequestContext {
   void Set(IoState& io, IoState state);
   IoState Get(const IoState& io);
   // Waits while `io` is pending, unless the call ends or runs out of time.
-  absl::StatusOr<IoState> Await(const IoState& io);
+  absl::StatusOr<IoState> Await(const IoState& io) { return Await(io, io); }
+  // The same, but only while `other` is pending too.
+  absl::StatusOr<IoState> Await(const IoState& io, const IoState& other);
 
   absl::Status CancelledError() const;
   absl::Status IdleError() const;
@@ -126,9 +128,21 @@ class StreamingCall : public Call {
     return write == IoState::kFailed ? CancelledError() : absl::OkStatus();
   }
 
-  virtual void SendHeaders() = 0;
+  // Waits until Write() or Read() wouldn't wait, and says whether Write() wouldn't.
+  absl::StatusOr<bool> AwaitWriteOrRead() {
+    ReadAhead();
+    WARPSET_ASSIGN_OR_RETURN(const IoState write, Await(write_, read_));
+    return write != IoState::kPending;
+  }
+
+  // Before any Write(). Flush() waits for them too, and fails if the call has ended.
+  void SendHeaders() {
+    Set(write_, IoState::kPending);
+    BeginHeaders();
+  }
 
  protected:
+  virtual void BeginHeaders() = 0;
   virtual void BeginRead(Request& message) = 0;
   // On the handler's thread, after a read has ended well.
   virtual absl::Status FinishRead(Request& /*message*/) { return absl::OkStatus(); }

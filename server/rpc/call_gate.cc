@@ -68,7 +68,9 @@ grpc::Status CallGate::ReportFailure(const Entry& entry, const absl::Status& sta
   }
 
   // Asking whether a name exists is no failure.
-  if (entry.method != Method::kDescribeArray || !absl::IsNotFound(status)) {
+  const bool describes =
+      entry.method == Method::kDescribeArray || entry.method == Method::kGetFlightInfo;
+  if (!describes || !absl::IsNotFound(status)) {
     LOG(LEVEL(SeverityOf(status.code())))
         << "request " << request_id << ": " << MethodName(entry.method) << " from "
         << DescribeCaller(*entry.context, entry.grant.get()) << ": "

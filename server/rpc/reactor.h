@@ -84,9 +84,9 @@ class StreamingReactor final : public WithBothReactions<Reactor>,
     this->Finish(std::move(status));
   }
 
-  void SendHeaders() override { this->StartSendInitialMetadata(); }
-
  private:
+  void BeginHeaders() override { this->StartSendInitialMetadata(); }
+
   void BeginRead(Request& /*message*/) override {
     if constexpr (kReads) this->StartRead(&incoming_bytes_);
   }
@@ -120,6 +120,7 @@ class StreamingReactor final : public WithBothReactions<Reactor>,
     outgoing_bytes_.Clear();
     this->EndWrite(ok);
   }
+  void OnSendInitialMetadataDone(bool ok) override { this->EndWrite(ok); }
   void OnCancel() override { this->Interrupt(this->CancelledError()); }
   void OnDone() override { delete this; }
 

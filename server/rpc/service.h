@@ -3,12 +3,13 @@
 #include <memory>
 
 #include "grpcpp/impl/service_type.h"
+#include "warpset/server/rpc/call_gate.h"
 #include "warpset/server/rpc/state.h"
 
 namespace warpset::internal::server {
 
-// ArrayService on gRPC's callback API: it checks each call's token, hands the call to a worker,
-// and records how it ended.
-std::unique_ptr<grpc::Service> MakeArrayService(ServerState& state);
+// A server's services share one gate. Both arguments must outlive the result.
+std::unique_ptr<grpc::Service> MakeArrayService(ServerState& state, CallGate& gate);
+std::unique_ptr<grpc::Service> MakeFlightService(ServerState& state, CallGate& gate);
 
 }  // namespace warpset::internal::server

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -14,30 +13,11 @@
 #include "warpset/server/errors.h"
 #include "warpset/server/exec/job.h"
 #include "warpset/server/rpc/handlers.h"
+#include "warpset/server/rpc/transfers.h"
 #include "warpset/server/transfer/uploads.h"
 
 namespace warpset::internal::server {
 namespace {
-
-// The host memory of a transfer of `bytes`. An upload has a chunk that is being copied, one that
-// has arrived, and a flow-control window. A download has one that is being read, and one that is
-// leaving. The margin is for the messages' other fields.
-constexpr int64_t kMessageMargin = int64_t{64} << 10;
-constexpr int64_t kUploadBuffers = int64_t{8} << 20;
-int64_t UploadBuffers(int64_t bytes) { return std::min(bytes, kUploadBuffers) + kMessageMargin; }
-int64_t DownloadBuffers(int64_t bytes) {
-  return std::min(bytes, 2 * Stream::kMaxReadBytes) + kMessageMargin;
-}
-
-// For a chunk of an array of `array_bytes`. It reserves whole units, so that a client's share
-// doesn't depend on the size of its chunks.
-void AwaitThrottle(ServerState& state, int64_t array_bytes, uint64_t offset, uint64_t length) {
-  constexpr uint64_t kUnitBytes = 2 << 20;
-  const uint64_t units = (offset % kUnitBytes + length) / kUnitBytes;
-  if (array_bytes <= TransferLimiter::kLargeBytes || units == 0) return;
-  std::this_thread::sleep_until(state.throttle.Reserve(static_cast<int64_t>(units * kUnitBytes),
-                                                       TransferThrottle::Clock::now()));
-}
 
 // Copies one chunk while the next arrives.
 template <typename CallType>
@@ -51,7 +31,6 @@ absl::Status ReceiveChunk(ServerState& state, CallType& call, Uploads::Writer& w
   return absl::OkStatus();
 }
 
-// Sends bytes of a result, copying each chunk while the one before leaves.
 template <typename Request, typename Response>
 absl::Status SendRange(ServerState& state, StreamingCall<Request, Response>& call,
                        const Array& result, uint32_t output, uint64_t offset, uint64_t length) {
@@ -62,27 +41,16 @@ absl::Status SendRange(ServerState& state, StreamingCall<Request, Response>& cal
         absl::StrFormat("output %d: %d bytes from offset %d split an element; use multiples of %d",
                         output, length, offset, width));
   }
-  WARPSET_RETURN_IF_ERROR(
-      call.account().ReserveBuffers(DownloadBuffers(static_cast<int64_t>(length))));
-  const auto end = static_cast<int64_t>(offset + length);
-  return state.limiter.Run(call, static_cast<int64_t>(length), [&]() -> absl::Status {
-    WARPSET_ASSIGN_OR_RETURN(const StreamLease stream,
-                             state.backend.AcquireStream(Priority::kBulk));
-    for (auto next = static_cast<int64_t>(offset); next < end; next += Stream::kMaxReadBytes) {
-      const int64_t count = std::min(Stream::kMaxReadBytes, end - next);
-      AwaitThrottle(state, result.bytes(), next, count);
-      Response message;
-      v1::Chunk& chunk = *message.mutable_chunk();
-      chunk.set_index(output);
-      chunk.set_offset(next);
-      WARPSET_ASSIGN_OR_RETURN(const absl::Cord data, stream->Read(result, next, count));
-      chunk.set_data(data);
-      WARPSET_RETURN_IF_ERROR(call.Write(std::move(message)));
-      state.metrics.Sent(count);
-      call.NoteMoved(count);
-    }
-    return absl::OkStatus();
-  });
+  const auto write = [&](int64_t chunk_offset, const absl::Cord& data) {
+    Response message;
+    v1::Chunk& chunk = *message.mutable_chunk();
+    chunk.set_index(output);
+    chunk.set_offset(chunk_offset);
+    chunk.set_data(data);
+    return call.Write(std::move(message));
+  };
+  return SendChunks(state, call, result, static_cast<int64_t>(offset), static_cast<int64_t>(length),
+                    write);
 }
 
 // A RunStream call from its `start` message on.

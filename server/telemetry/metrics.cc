@@ -33,8 +33,10 @@ using prometheus::MetricFamily;
 struct MethodLabels {
   const char* name;
   const char* type;
+  const char* service = "warpset.v1.ArrayService";
 };
 
+constexpr const char* kFlight = "arrow.flight.protocol.FlightService";
 constexpr auto kMethods = std::to_array<MethodLabels>({{"Run", "unary"},
                                                        {"RunStream", "bidi_stream"},
                                                        {"WriteRange", "client_stream"},
@@ -46,7 +48,13 @@ constexpr auto kMethods = std::to_array<MethodLabels>({{"Run", "unary"},
                                                        {"Explain", "unary"},
                                                        {"RenameArray", "unary"},
                                                        {"CopyArray", "unary"},
-                                                       {"Backup", "server_stream"}});
+                                                       {"Backup", "server_stream"},
+                                                       {"ListFlights", "server_stream", kFlight},
+                                                       {"GetFlightInfo", "unary", kFlight},
+                                                       {"GetSchema", "unary", kFlight},
+                                                       {"DoGet", "server_stream", kFlight},
+                                                       {"DoPut", "bidi_stream", kFlight},
+                                                       {"DoExchange", "bidi_stream", kFlight}});
 
 // By number, spelled as other gRPC servers' metrics and dashboards spell them.
 constexpr auto kCodeNames = std::to_array<const char*>(
@@ -100,9 +108,8 @@ class Metrics::Series final : public prometheus::Collectable {
     auto& started = Counters("grpc_server_started_total", "Calls started.");
     auto& handled = Counters("grpc_server_handled_total", "Calls finished, by status code.");
     auto& handling = Histograms("grpc_server_handling_seconds", "Time from start to finish.");
-    for (const auto& [name, type] : kMethods) {
-      Labels labels = {
-          {"grpc_service", "warpset.v1.ArrayService"}, {"grpc_method", name}, {"grpc_type", type}};
+    for (const auto& [name, type, service] : kMethods) {
+      Labels labels = {{"grpc_service", service}, {"grpc_method", name}, {"grpc_type", type}};
       OfMethod& method = methods.emplace_back(
           OfMethod{&started.Add(labels), {}, &handling.Add(labels, SecondsBuckets())});
       // Every code starts at zero, or a rate would miss its first failure.

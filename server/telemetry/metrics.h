@@ -28,6 +28,12 @@ enum class Method : uint8_t {
   kRenameArray,
   kCopyArray,
   kBackup,
+  kListFlights,
+  kGetFlightInfo,
+  kGetSchema,
+  kDoGet,
+  kDoPut,
+  kDoExchange,
 };
 std::string_view MethodName(Method method);
 

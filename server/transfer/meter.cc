@@ -19,11 +19,16 @@ bool TransferMeter::IsTooSlow(absl::Duration window, absl::Duration now) const {
   const auto inside = std::ranges::upper_bound(samples_, now - window, {}, &Sample::time);
   if (inside == samples_.begin()) return false;
   const Sample& before = *std::prev(inside);
-  // A client may fetch a result more than once, and then it is taken to want all of it again.
-  const int64_t left = moved_bytes_ < total_bytes_ ? total_bytes_ - moved_bytes_ : total_bytes_;
   const double windows_left = absl::FDivDuration(timeout_ - now, now - before.time);
   return static_cast<double>(moved_bytes_ - before.moved_bytes) * windows_left <
-         static_cast<double>(left);
+         static_cast<double>(BytesLeft());
+}
+
+int64_t TransferMeter::BytesLeft() const {
+  constexpr int64_t kLeastUnknownBytes = int64_t{8} << 20;
+  if (!total_bytes_) return std::max(moved_bytes_, kLeastUnknownBytes);
+  // A client may fetch a result more than once, and then it is taken to want all of it again.
+  return moved_bytes_ < *total_bytes_ ? *total_bytes_ - moved_bytes_ : *total_bytes_;
 }
 
 }  // namespace warpset::internal::server

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 
 #include "absl/time/time.h"
 
@@ -14,7 +15,8 @@ class TransferMeter {
   // No window may be longer.
   static constexpr absl::Duration kLongestWindow = absl::Seconds(45);
 
-  TransferMeter(int64_t total_bytes, absl::Duration timeout)
+  // With no total, as much is taken to be left as has moved, and at least a few megabytes.
+  TransferMeter(std::optional<int64_t> total_bytes, absl::Duration timeout)
       : total_bytes_(total_bytes), timeout_(timeout) {}
 
   void Advance(int64_t bytes, absl::Duration now);
@@ -25,7 +27,7 @@ class TransferMeter {
   // measured for so long.
   bool IsTooSlow(absl::Duration window, absl::Duration now) const;
 
-  int64_t total_bytes() const { return total_bytes_; }
+  std::optional<int64_t> total_bytes() const { return total_bytes_; }
   int64_t moved_bytes() const { return moved_bytes_; }
 
  private:
@@ -34,7 +36,9 @@ class TransferMeter {
     int64_t moved_bytes = 0;
   };
 
-  const int64_t total_bytes_;
+  int64_t BytesLeft() const;
+
+  const std::optional<int64_t> total_bytes_;
   const absl::Duration timeout_;
   int64_t moved_bytes_ = 0;
   // In order, and never empty.

@@ -20,6 +20,7 @@ endfunction()
 
 warpset_fuzzer(plan rpc warpset::server warpset::cpu)
 warpset_fuzzer(upload rpc warpset::server warpset::cpu)
+warpset_fuzzer(flight rpc warpset::server warpset::cpu)
 warpset_fuzzer(npy core warpset::base)
 warpset_fuzzer(text core warpset::cli)
 warpset_fuzzer(eval core warpset::client)

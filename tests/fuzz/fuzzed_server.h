@@ -15,9 +15,15 @@ inline ServerState& FuzzedServer() {
   return *state;
 }
 
+inline v1::ListArraysResponse ListAll(ServerState& state) {
+  v1::ListArraysRequest request;
+  request.set_identifiers(true);
+  return CallUnary(HandleListArrays, state, request).value();
+}
+
 // Deletes every array, after which nothing may be left of the input just tried.
 inline void CheckEmpties(ServerState& state) {
-  const v1::ListArraysResponse listed = CallUnary(HandleListArrays, state, {}).value();
+  const v1::ListArraysResponse listed = ListAll(state);
   for (const v1::ArrayInfo& array : listed.arrays()) {
     v1::DeleteArrayRequest request;
     request.set_name(array.name());

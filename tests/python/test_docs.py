@@ -5,6 +5,7 @@ A `python` block must not raise. A `pycon` block must also print what it shows.
 
 import doctest
 import re
+from functools import partial
 
 import pytest
 import warpset as ws
@@ -37,6 +38,11 @@ def test_examples_run(page, server, monkeypatch, tmp_path, request):
             return connect(server.address, **options)
 
         monkeypatch.setattr(module, "connect", connect)
+    if "flight.connect" in code:
+        flight = pytest.importorskip("pyarrow.flight")
+        direct = [("grpc.enable_http_proxy", 0)]
+        opener = partial(flight.connect, f"grpc://{server.address}", generic_options=direct)
+        monkeypatch.setattr(flight, "connect", lambda _: opener())
 
     text, names = page.read_text(), {"__name__": "__main__"}
     for block in BLOCK.finditer(text):

@@ -1,2 +1,2 @@
-warpset_test(server rpc warpset::server warpset_test_support warpset_health_descriptor)
+warpset_test(server rpc warpset::server warpset_test_support)
 add_dependencies(server_test warpset-server)

@@ -46,9 +46,8 @@ class ScriptedCall : IdleContext, public StreamingCall<Request, Response> {
 
   const Replies& replies() const { return replies_; }
 
-  void SendHeaders() override {}
-
  private:
+  void BeginHeaders() override { this->EndWrite(true); }
   void BeginRead(Request& message) override {
     std::optional<Request> next = script_(replies_);
     if (next) message = *next;

@@ -135,9 +135,7 @@ class ExpressionParser {
     return &names_.emplace(name, Named{std::move(arrays), set}).first->second;
   }
 
-  std::string_view NextWord() const {
-    return {rest_.begin(), std::ranges::find_if_not(rest_, IsPatternCharacter)};
-  }
+  std::string_view NextWord() const { return LeadingPattern(rest_); }
 
   bool IsAt(std::string_view characters) const {
     return !rest_.empty() && absl::StrContains(characters, rest_.front());
