@@ -8,7 +8,7 @@ import numpy as np
 import warpset as ws
 from numpy.typing import NDArray
 from warpset import _frames
-from warpset._transfer import CHUNK_BYTES
+from warpset._chunks import CHUNK_BYTES
 from warpset.v1.service_pb2 import RunStreamRequest, RunStreamResponse
 
 NAME = "transfer"
@@ -70,9 +70,13 @@ def cases(
         yield "bare grpcio, upload", lambda: bare.upload(data), size.__eq__
         yield "bare grpcio, download and drop", bare.download_and_drop, size.__eq__
         yield "bare grpcio, download", lambda: bare.download(size), is_data
-    for connections in 1, 4:
-        with ws.connect(address, connections=connections) as c:
-            name = f"warpset, connections={connections}"
+    for connections in 1, None, 8:
+        with (
+            ws.connect(address, connections=connections)
+            if connections
+            else ws.connect(address) as c
+        ):
+            name = f"warpset, connections={connections or 'default'}"
             yield f"{name}, upload", lambda: c.put(NAME, data), lambda kept: kept.count() == size
             yield f"{name}, download", c[NAME].numpy, is_data
     with ws.connect(address) as c:

@@ -4,8 +4,8 @@ import pytest
 from grpc import StatusCode
 from support import refused
 from warpset import _frames
-from warpset._stripes import Span
-from warpset._transfer import CHUNK_BYTES, share_out
+from warpset._chunks import CHUNK_BYTES, Span
+from warpset._transfer import share_out
 from warpset.v1.service_pb2 import Chunk, RunStreamResponse
 
 given = pytest.importorskip("hypothesis").given
@@ -19,6 +19,13 @@ def test_frames_agree_with_protobuf(index, offset, data):
     piece = _frames.Piece(index, offset, memoryview(data))
     assert RunStreamResponse.FromString(_frames.frame(field, piece)) == message
     assert _frames.parse(field, message.SerializeToString()) == piece
+    whole = message.SerializeToString()
+    start = _frames.parse_start(field, whole[: _frames.MOST_HEAD_BYTES], len(whole))
+    if data:
+        assert start == (index, offset, data[: len(data) - len(whole[_frames.MOST_HEAD_BYTES :])])
+    else:
+        assert start is None
+    assert _frames.parse_start(field, whole[: _frames.MOST_HEAD_BYTES], len(whole) + 1) is None
     with refused("malformed", StatusCode.INTERNAL):
         _frames.parse(field, message.SerializeToString()[:-1])
 

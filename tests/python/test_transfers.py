@@ -22,6 +22,14 @@ from warpset.v1.service_pb2 import Chunk, ReadRangeRequest, ReadRangeResponse
 LARGE = np.random.default_rng(0).integers(0, 2**64, 3_000_001, np.uint64)
 
 
+@pytest.fixture(autouse=True, params=["sockets", "channels"])
+def transport(request, monkeypatch):
+    """What carries the stripes. With TLS or a proxy, it is grpcio's channels."""
+    if request.param == "channels":
+        monkeypatch.setattr("warpset._connections.plain_endpoint", lambda *_: None)
+    return request.param
+
+
 def used_bytes(c):
     return c.info().memory["used_bytes"]
 
@@ -38,13 +46,21 @@ def test_large_inputs_and_results_are_striped_beside_small_ones(c, server):
     assert min(calls["WriteRange"], calls["ReadRange"]) >= 3
 
 
+def test_inputs_that_are_large_only_together_are_striped(c, server):
+    parts = np.array_split(LARGE, 5)
+    with server.counting_calls() as calls:
+        c.put("whole", ws.concatenate([c.array(part) for part in parts]))
+    assert calls["WriteRange"] >= 3
+    assert_same(c["whole"], LARGE)
+
+
 def test_one_connection_is_enough(server):
     with ws.connect(server.address, connections=1) as c, server.counting_calls() as calls:
         assert_same(c.array(LARGE), LARGE)
     assert calls == {"RunStream": 1}
 
 
-def test_stripes_that_reach_another_server_go_over_the_first_connection():
+def test_stripes_that_reach_another_server_go_over_the_first_connection(transport):
     with (
         Server(memory="256MiB") as first,
         Server(memory="256MiB") as second,
@@ -53,8 +69,12 @@ def test_stripes_that_reach_another_server_go_over_the_first_connection():
     ):
         with first.counting_calls() as at_first, second.counting_calls() as at_second:
             assert_same(~c.array(LARGE), ~LARGE)
-        assert at_first == {"RunStream": 1, "WriteRange": 1, "ReadRange": 1}
-        assert at_second == {"WriteRange": 2, "ReadRange": 2}
+        # With channels, the plan's own call is one of the four.
+        near = 2 if transport == "sockets" else 1
+        assert at_first.pop("ReadRange") >= near
+        assert at_first == {"RunStream": 1, "WriteRange": near}
+        assert at_second.pop("ReadRange") >= 1
+        assert at_second == {"WriteRange": 2}
 
 
 @contextlib.contextmanager
@@ -81,7 +101,8 @@ def failing(write=None, read=None):
 
     def read_range(request, context):
         if read:
-            yield read(ReadRangeRequest.FromString(request))
+            for reply in read(ReadRangeRequest.FromString(request)):
+                yield reply.SerializeToString()
         context.abort(StatusCode.RESOURCE_EXHAUSTED, "stripe failed")
 
     methods = {
@@ -89,7 +110,7 @@ def failing(write=None, read=None):
         "ReadRange": grpc.unary_stream_rpc_method_handler(read_range),
     }
     service = grpc.method_handlers_generic_handler("warpset.v1.ArrayService", methods)
-    with ThreadPoolExecutor(2) as threads:
+    with ThreadPoolExecutor(8) as threads:
         peer = grpc.server(threads, [service])
         port = peer.add_insecure_port("127.0.0.1:0")
         peer.start()
@@ -100,11 +121,15 @@ def failing(write=None, read=None):
 
 
 @contextlib.contextmanager
-def diverted(server, port):
-    """A client whose second connection goes to `port`. gRPC tries to connect for 20 seconds."""
-    with ws.connect(server.address, timeout=15) as c:
+def diverted(server, port, timeout=15):
+    """Its sockets, or else its second channel, go to `port`. gRPC tries that for 20 seconds."""
+    with ws.connect(server.address, timeout=timeout) as c:
         c.info()
-        c._replicas._servers[0]._channels[1] = grpc.insecure_channel(f"127.0.0.1:{port}")
+        connections = c._replicas._servers[0]
+        if connections.sockets:
+            connections.sockets._endpoint = "127.0.0.1", port
+        else:
+            connections._channels[1] = grpc.insecure_channel(f"127.0.0.1:{port}")
         yield c
 
 
@@ -117,9 +142,7 @@ def test_the_first_connection_stands_in_for_one_that_fails(server, peer):
 
 def test_a_read_that_breaks_midway_is_fetched_again(server):
     def read(request):
-        return ReadRangeResponse(
-            chunk=Chunk(offset=request.offset, data=bytes(8))
-        ).SerializeToString()
+        yield ReadRangeResponse(chunk=Chunk(offset=request.offset, data=bytes(8)))
 
     with failing(read=read) as port, diverted(server, port) as c:
         assert_same(c.array(LARGE), LARGE)
@@ -135,6 +158,8 @@ def test_a_write_that_breaks_midway_stores_nothing(c, server):
         diverted(server, port) as broken,
         refused("stripe failed", StatusCode.RESOURCE_EXHAUSTED),
     ):
+        # A socket can't tell why it failed, so the next attempt is made with channels.
+        broken._replicas._servers[0]._channels[1] = grpc.insecure_channel(f"127.0.0.1:{port}")
         broken.put("broken", LARGE)
     assert "broken" not in c
 
@@ -187,9 +212,39 @@ def test_a_stalled_peer_holds_up_neither_the_timeout_nor_closing(c, server):
     wait_until(lambda: used_bytes(c) == 0)
 
 
+def test_a_stalled_download_holds_up_neither_the_timeout_nor_closing(c, server):
+    c.put("large", LARGE)
+    answered = threading.Event()
+
+    def read(request):
+        yield ReadRangeResponse(chunk=Chunk(offset=request.offset, data=bytes(8)))
+        answered.set()
+        finished.wait()
+
+    finished = threading.Event()
+    with failing(read=read) as port, ThreadPoolExecutor(1) as threads:
+        try:
+            with (
+                diverted(server, port, timeout=2) as slow,
+                refused("(?i)deadline", StatusCode.DEADLINE_EXCEEDED),
+            ):
+                slow["large"].numpy()
+            answered.clear()
+            with diverted(server, port, timeout=None) as closed:
+                fetching = threads.submit(closed["large"].numpy)
+                assert answered.wait(60)
+            with pytest.raises(ws.Error):
+                fetching.result(60)
+        finally:
+            finished.set()
+
+
 INTERRUPTED = """
 import signal, sys, numpy as np, warpset as ws
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+if sys.argv[3] == "channels":
+    ws._connections.plain_endpoint = lambda *_: None
 c = ws.connect(sys.argv[1])
 try:
     c.put("interrupted", np.zeros(int(sys.argv[2]), np.uint8))
@@ -201,11 +256,11 @@ print(c.arange(3).count())
 
 
 @pytest.mark.parametrize("length", [1_000_000, 64_000_000], ids=["unary", "striped"])
-def test_ctrl_c_cancels_the_call_and_leaves_the_client_usable(c, server, length):
+def test_ctrl_c_cancels_the_call_and_leaves_the_client_usable(c, server, length, transport):
     with (
         Proxy(server, stall_after=length // 16) as proxy,
         subprocess.Popen(
-            [sys.executable, "-c", INTERRUPTED, proxy.address, str(length)],
+            [sys.executable, "-c", INTERRUPTED, proxy.address, str(length), transport],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -1,4 +1,4 @@
-"""The channels to one server. Every RPC starts here."""
+"""The channels to one server. Every call through grpcio starts here."""
 
 from __future__ import annotations
 
@@ -17,8 +17,9 @@ from google.protobuf.message import Message
 from warpset._credentials import Credentials
 from warpset._error import Error
 from warpset._http_proxy import bypasses_proxy
+from warpset._socket_pool import SocketPool, plain_endpoint
 
-_SERVICE = "/warpset.v1.ArrayService/"
+SERVICE = "/warpset.v1.ArrayService/"
 _UNARY_METHODS = (
     "Run", "Explain", "DescribeArray", "ListArrays", "DeleteArray", "RenameArray", "CopyArray",
     "GetServerInfo",
@@ -67,6 +68,13 @@ class CancelScope:
                 return member
         member.cancel()
         return member
+
+    def remove(self, member: Cancellable) -> bool:
+        """False if it is too late to keep the member from being cancelled."""
+        with self._lock:
+            if not self._cancelled:
+                self._members.remove(member)
+            return not self._cancelled
 
     def require_live(self) -> None:
         if self._cancelled:
@@ -120,9 +128,13 @@ class Connections:
             options["grpc.default_authority"] = authority
         if bypasses_proxy(target, name):
             options["grpc.enable_http_proxy"] = 0
+        # Set if the channels are no more than plain sockets.
+        self.sockets: SocketPool | None = None
+        if not credentials.uses_tls and (endpoint := plain_endpoint(target, name)):
+            self.sockets = SocketPool(endpoint, authority, credentials.metadata or ())
         self._channels = [credentials.channel(target, [*options.items()]) for _ in range(count)]
         self._unary: dict[str, Any] = {
-            method: self._channels[0].unary_unary(_SERVICE + method) for method in _UNARY_METHODS
+            method: self._channels[0].unary_unary(SERVICE + method) for method in _UNARY_METHODS
         }
 
     def is_connected(self) -> bool:
@@ -162,15 +174,15 @@ class Connections:
         return reply.FromString(answer)
 
     def run_stream(self, requests: Any, deadline: float) -> Any:
-        stub: Any = self._channels[0].stream_stream(_SERVICE + "RunStream")
+        stub: Any = self._channels[0].stream_stream(SERVICE + "RunStream")
         return stub(requests, **self._options(deadline))
 
     def write_range(self, connection: int, requests: Any, deadline: float) -> Any:
-        stub: Any = self._channels[connection].stream_unary(_SERVICE + "WriteRange")
+        stub: Any = self._channels[connection].stream_unary(SERVICE + "WriteRange")
         return stub.future(requests, **self._options(deadline))
 
     def read_range(self, connection: int, request: bytes, deadline: float) -> Any:
-        stub: Any = self._channels[connection].unary_stream(_SERVICE + "ReadRange")
+        stub: Any = self._channels[connection].unary_stream(SERVICE + "ReadRange")
         return stub(request, **self._options(deadline))
 
     def succeeded(self, call: Any) -> None:
@@ -198,8 +210,11 @@ class Connections:
             )
         if code != grpc.StatusCode.UNAVAILABLE:
             return Error(code, message)
+        return self.lost(message, whole=whole)
+
+    def lost(self, cause: str, *, whole: bool) -> Interrupted:
         self.reachable = True
-        error = Error(code, f"lost the server at {self._label}: {message}")
+        error = Error(grpc.StatusCode.UNAVAILABLE, f"lost the server at {self._label}: {cause}")
         return Interrupted(Fault.LOST if whole else Fault.HARMLESS, error)
 
     def close_when_unused(self) -> None:

@@ -68,6 +68,10 @@ class Credentials:
                 private_key=_read_pem(key, "tls_key", "PRIVATE KEY"),
             )
 
+    @property
+    def uses_tls(self) -> bool:
+        return self._tls is not None
+
     def channel(self, address: str, options: list[tuple[str, int | str]]) -> grpc.Channel:
         if self._tls is None:
             return grpc.insecure_channel(address, options)

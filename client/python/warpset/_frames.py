@@ -1,7 +1,7 @@
 """Chunk messages, framed by hand.
 
 The protobuf runtime would copy a chunk's bytes into a message and out again. Here they are
-copied once on their way to gRPC, and not at all on their way from it.
+copied at most once on their way to gRPC, and not at all on their way from it.
 """
 
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ from warpset._error import Error
 from warpset.v1.service_pb2 import Chunk
 
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
+# Four tags, two lengths, an index and an offset.
+MOST_HEAD_BYTES = 4 + 2 * 5 + 5 + 10
 
 
 class Piece(NamedTuple):
@@ -23,11 +25,44 @@ class Piece(NamedTuple):
     data: memoryview
 
 
+def head(field: int, piece: Piece) -> bytes:
+    """What comes before the data, in a message whose only field, number `field`, is the chunk."""
+    fields = Chunk(index=piece.array, offset=piece.offset).SerializeToString()
+    fields += _delimiter(Chunk.DATA_FIELD_NUMBER, len(piece.data))
+    return _delimiter(field, len(fields) + len(piece.data)) + fields
+
+
 def frame(field: int, piece: Piece) -> bytes:
-    """A serialized message whose only field, number `field`, is the chunk."""
-    head = Chunk(index=piece.array, offset=piece.offset).SerializeToString()
-    head += _delimiter(Chunk.DATA_FIELD_NUMBER, len(piece.data))
-    return b"".join((_delimiter(field, len(head) + len(piece.data)), head, piece.data))
+    """The whole of that message."""
+    return b"".join((head(field, piece), piece.data))
+
+
+def parse_start(field: int, start: bytes | bytearray, length: int) -> Piece | None:
+    """For the first MOST_HEAD_BYTES of a message of `length` bytes, or all of a shorter one: its
+    chunk, with the part of the data that is in them. None unless the data ends the message.
+    """
+    view, at = memoryview(start), 0
+    numbers: dict[int, int] = {}
+    # The chunk's field and then its data's, each with where it ends.
+    delimited: list[tuple[int, int]] = []
+    while len(delimited) < 2:
+        try:
+            tag, at = _varint(view, at)
+            number, at = _varint(view, at)
+        except Error:
+            return None
+        if tag & 7 == _DELIMITED:
+            delimited.append((tag >> 3, at + number))
+        elif tag & 7 == _VARINT and delimited:
+            numbers[tag >> 3] = number
+        else:
+            return None
+    if delimited != [(field, length), (Chunk.DATA_FIELD_NUMBER, length)]:
+        return None
+    index, offset = (
+        numbers.get(n, 0) for n in (Chunk.INDEX_FIELD_NUMBER, Chunk.OFFSET_FIELD_NUMBER)
+    )
+    return Piece(index, offset, view[at:])
 
 
 def parse(field: int, message: bytes) -> Piece | None:

@@ -17,6 +17,14 @@ def bypasses_proxy(target: str, name: str | None) -> bool:
     return name is not None and _is_in_no_proxy(_host(name))
 
 
+def may_use_proxy(target: str, name: str | None) -> bool:
+    """Where in doubt, True."""
+    if os.environ.get("GRPC_ADDRESS_HTTP_PROXY"):
+        return True
+    is_set = any(os.environ.get(f"{scheme}_proxy") for scheme in ("grpc", "https", "http"))
+    return is_set and not bypasses_proxy(target, name) and not _is_in_no_proxy(_host(target))
+
+
 def _host(target: str) -> str:
     """In lower case, and without brackets."""
     rest = _SCHEME.sub("", target).lower()

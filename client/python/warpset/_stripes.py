@@ -5,20 +5,12 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, wait
-from typing import Any, NamedTuple
 
+from warpset._chunks import Span
 from warpset._connections import CancelScope
 
-# How long an extra connection may still take to open, once the plan's own call has moved its share.
-_GRACE_SECONDS = 0.5
-
-
-class Span(NamedTuple):
-    """Bytes of an input or a result: whole elements."""
-
-    array: int
-    start: int
-    stop: int
+# How long an extra connection may still take to open, once the plan's own call has nothing to move.
+_GRACE_SECONDS = 1.0
 
 
 class Stripe:
@@ -26,45 +18,40 @@ class Stripe:
 
     def __init__(self, connection: int, scope: CancelScope) -> None:
         self.connection = connection
-        self._scope = scope.add(CancelScope())
+        self.scope = scope.add(CancelScope())
         self._lock = threading.Lock()
-        self._answered = False
+        self._answered = self._abandoned = False
 
-    def await_headers(self, call: Any) -> None:
-        """Returns once the server has accepted the call, or the call is over."""
-        self._scope.add(call).initial_metadata()
+    def note_answer(self) -> bool:
+        """False if the stripe has been abandoned already."""
         with self._lock:
             self._answered = True
+            return not self._abandoned
 
     def cancel_if_unanswered(self) -> None:
         with self._lock:
             if not self._answered:
-                self._scope.cancel()
+                self._abandoned = True
+                self.scope.cancel()
 
 
 class Stripes:
     """Moves each share on a connection of its own, from connection 1.
 
-    Where `move` gives False, that span and the rest of its share are left over.
+    `move` gives the spans of a share that are left over.
     """
 
     def __init__(
         self,
         threads: Executor,
         scope: CancelScope,
-        move: Callable[[Stripe, Span], bool],
+        move: Callable[[Stripe, list[Span]], list[Span]],
         shares: Sequence[list[Span]],
     ) -> None:
-        def work(stripe: Stripe, spans: list[Span]) -> list[Span]:
-            for done, span in enumerate(spans):
-                if not move(stripe, span):
-                    return spans[done:]
-            return []
-
         stripes = [
             (Stripe(number, scope), spans) for number, spans in enumerate(shares, 1) if spans
         ]
-        self._working = {threads.submit(work, stripe, spans): stripe for stripe, spans in stripes}
+        self._working = {threads.submit(move, stripe, spans): stripe for stripe, spans in stripes}
 
     def left_over(self) -> Iterator[list[Span]]:
         """Waits for the stripes that the server has answered, and cancels the others."""

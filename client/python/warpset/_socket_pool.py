@@ -1,0 +1,90 @@
+"""Plain sockets to one server, for the calls that move large arrays."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections.abc import Sequence
+
+from warpset._http2 import Endpoint, Http2Connection
+from warpset._http_proxy import may_use_proxy
+
+_TCP_TARGET = re.compile(
+    r"(?:dns:(?:///)?|ipv[46]:)?(?:\[([\w:.%]+)\]|([\w.-]+)):(\d{1,5})", re.ASCII
+)
+_UNIX_TARGET = re.compile(r"unix:(?://(?=/))?([^%?#]+)")
+
+# Nothing reads an idle connection, so it answers no ping, and would delay a server that stops.
+_IDLE_SECONDS = 1.0
+_SUSPENDED_SECONDS = 60.0
+
+
+def plain_endpoint(target: str, name: str | None) -> Endpoint | None:
+    """None for a form of address that only gRPC can follow, or where it may use a proxy."""
+    if unix := _UNIX_TARGET.fullmatch(target):
+        return unix[1]
+    tcp = _TCP_TARGET.fullmatch(target)
+    if not tcp or target.startswith("unix-abstract:") or may_use_proxy(target, name):
+        return None
+    return tcp[1] or tcp[2], int(tcp[3])
+
+
+class SocketPool:
+    """Keeps connections for transfers that follow each other closely. Threads may share it."""
+
+    def __init__(
+        self, endpoint: Endpoint, authority: str | None, metadata: Sequence[tuple[str, str]]
+    ) -> None:
+        self._endpoint = endpoint
+        self._authority = authority or _authority(endpoint)
+        self._metadata = metadata
+        self._lock = threading.Lock()
+        self._idle: dict[Http2Connection, threading.Timer] = {}
+        self._suspended_until = time.monotonic()
+
+    def is_usable(self) -> bool:
+        return time.monotonic() >= self._suspended_until
+
+    def suspend(self) -> None:
+        """Leaves the next transfers to grpcio, which can tell why a call failed."""
+        self._suspended_until = time.monotonic() + _SUSPENDED_SECONDS
+
+    def headers(self, path: str) -> list[tuple[str, str]]:
+        return [
+            (":method", "POST"),
+            (":scheme", "http"),
+            (":path", path),
+            (":authority", self._authority),
+            ("content-type", "application/grpc"),
+            ("te", "trailers"),
+            *self._metadata,
+        ]
+
+    def take(self) -> Http2Connection:
+        with self._lock:
+            if self._idle:
+                connection, timer = self._idle.popitem()
+                timer.cancel()
+                return connection
+        return Http2Connection(self._endpoint)
+
+    def give_back(self, connection: Http2Connection) -> None:
+        """For one whose calls have all ended well."""
+        timer = threading.Timer(_IDLE_SECONDS, self._close_if_idle, [connection])
+        timer.daemon = True
+        with self._lock:
+            timer.start()
+            self._idle[connection] = timer
+
+    def _close_if_idle(self, connection: Http2Connection) -> None:
+        with self._lock:
+            if self._idle.pop(connection, None):
+                connection.close()
+
+
+def _authority(endpoint: Endpoint) -> str:
+    if isinstance(endpoint, str):
+        return "localhost"
+    host, port = endpoint
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
