@@ -51,6 +51,7 @@ class Report:
             rows = [row for row in self._rows if row["job"] == job and "skipped" not in row]
             if rows:
                 lines.append(f"{job:<16}{_verdict(rows):<12}" + "; ".join(map(_cell, rows)))
+                lines.extend(f"{'':<28}{line}" for line in _uploads_beside_duckdb(rows))
         return "\n".join(lines)
 
 
@@ -62,6 +63,15 @@ def _verdict(rows: Sequence[Row]) -> str:
     if any("error" in row for row in rows):
         return "FAILED"
     return "checked" if any(row.get("checks") for row in rows) else "no peer"
+
+
+def _uploads_beside_duckdb(rows: Sequence[Row]) -> list[str]:
+    times = {row["tool"]: row["seconds"] for row in rows if "seconds" in row and "error" not in row}
+    return [
+        f"{tool}: {times['duckdb'] / seconds:.2f}x the speed of DuckDB with its data loaded"
+        for tool, seconds in times.items()
+        if tool.endswith(" with upload") and "duckdb" in times
+    ]
 
 
 def _cell(row: Row) -> str:

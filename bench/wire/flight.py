@@ -68,15 +68,23 @@ def best_rate(move: Move, clients: list[Any], total: int, repeats: int) -> float
     return max(rate(move, clients, total, size) for _ in range(repeats))
 
 
+def serve(server: Any) -> None:
+    with server:
+        print(f"grpc://127.0.0.1:{server.port}", flush=True)
+        sys.stdin.read()
+
+
+def separate_clients(address: str, count: int) -> list[Any]:
+    options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+    return [flight.connect(address, generic_options=options) for _ in range(count)]
+
+
 def main() -> None:
     if len(sys.argv) == 1:
-        with Server("grpc://127.0.0.1:0") as server:
-            print(f"grpc://127.0.0.1:{server.port}", flush=True)
-            sys.stdin.read()
+        serve(Server("grpc://127.0.0.1:0"))
         return
     total, connections, repeats = map(int, sys.argv[2:])
-    separate = [("grpc.use_local_subchannel_pool", 1)]
-    clients = [flight.connect(sys.argv[1], generic_options=separate) for _ in range(connections)]
+    clients = separate_clients(sys.argv[1], connections)
     rates = {move.__name__: best_rate(move, clients, total, repeats) for move in (upload, download)}
     print(json.dumps(rates))
 

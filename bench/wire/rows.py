@@ -68,6 +68,16 @@ def _flight(setup: Setup, connections: int) -> Any:
         return report_of(*script, server.first_line, *sizes, env=TUNED_MALLOC)
 
 
+def _pyarrow(setup: Setup, connections: int, address: str | None = None) -> Any:
+    """The rates of pyarrow's client with warpset at `address`, or else with Arrow's server."""
+    script = (sys.executable, HERE / "flight_arrays.py", setup.python_bytes)
+    sizes = (connections, setup.repeats)
+    if address:
+        return report_of(*script, f"grpc://{address}", *sizes, env=TUNED_MALLOC)
+    with started(*script, env=TUNED_MALLOC) as server:
+        return report_of(*script, server.first_line, *sizes, env=TUNED_MALLOC)
+
+
 def _bench(setup: Setup, **flags: object) -> Any:
     words = (f"--{flag.replace('_', '-')}={value}" for flag, value in flags.items())
     return report_of("warpset", "bench", "--json", "--server", setup.address, *words)
@@ -106,6 +116,8 @@ def library(setup: Setup) -> Comparisons:
 def python(setup: Setup) -> Comparisons:
     sys.path.append(str(HERE.parent / "jobs"))
     bare: dict[str, float] = {}
+    pyarrow = _pyarrow(setup, 8)
+    report = _bench(setup, bytes=setup.python_bytes, repeats=setup.repeats, seconds=0)["transfer"]
     cases = importlib.import_module("transfer").cases(setup.address, setup.python_bytes)
     for name, move, check in cases:
         runs = [_timed(move) for _ in range(setup.repeats)]
@@ -116,9 +128,28 @@ def python(setup: Setup) -> Comparisons:
         if tool.startswith("bare"):
             bare[direction] = rate
             continue
-        case = f"{direction} {setup.python_bytes // MIB} MiB over {tool.partition('=')[2]}"
+        connections = tool.partition("=")[2]
+        case = f"{direction} {setup.python_bytes // MIB} MiB over {connections}"
         theirs = bare[direction]
         yield Comparison(case, "GB/s", rate, "bare grpcio, over 1", theirs, at_least=0.9 * theirs)
+        if connections == "1":
+            continue
+        theirs = pyarrow[direction]
+        target = 0.85 * theirs if connections == "default" else None
+        yield Comparison(case, "GB/s", rate, "pyarrow, over 8", theirs, at_least=target)
+        yield Comparison(case, "GB/s", rate, "the command", report[f"{direction}_gb_per_second"])
+
+
+def stock_flight(setup: Setup) -> Comparisons:
+    # A server of its own, since Flight can't delete what it stores.
+    with warpset_server(setup.backend) as (address, _):
+        ours = _pyarrow(setup, 1, address)
+    theirs = _pyarrow(setup, 1)
+    for direction, call in zip(DIRECTIONS, ("DoPut", "DoGet"), strict=True):
+        case, peer = f"{call} of {setup.python_bytes // MIB} MiB", theirs[direction]
+        yield Comparison(
+            case, "GB/s", ours[direction], "Arrow's server", peer, at_least=0.85 * peer
+        )
 
 
 def one_shot(setup: Setup) -> Comparisons:
@@ -214,5 +245,15 @@ def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 ROWS: dict[str, Callable[[Setup], Comparisons]] = {
     row.__name__.replace("_", "-"): row
-    for row in (command, library, one_shot, small_calls, tls, under_load, host_memory, python)
+    for row in (
+        command,
+        library,
+        one_shot,
+        small_calls,
+        tls,
+        under_load,
+        host_memory,
+        python,
+        stock_flight,
+    )
 }

@@ -24,7 +24,7 @@ def describe(line: Comparison) -> str:
     if line.at_most is not None:
         verdict += f" (at most {line.at_most:.5g})"
     return (
-        f"  {line.case:28} {line.ours:9.2f} {line.unit:7} {line.ours / line.theirs:5.2f}x "
+        f"  {line.case:31} {line.ours:9.2f} {line.unit:7} {line.ours / line.theirs:5.2f}x "
         f"{line.peer:21} {line.theirs:9.2f}  {verdict}"
     ).rstrip()
 
