@@ -209,11 +209,11 @@ def test_a_silent_upload_is_ended_and_freed():
         ws.connect(server.address) as c,
     ):
         table = column([1])
-        writer, replies = client.do_put(path("x"), table.schema)
-        writer.write_table(table)
-        assert replies.read() is None
         with refused("no bytes moved"):
-            writer.close()
+            writer, replies = client.do_put(path("x"), table.schema)
+            with writer:
+                writer.write_table(table)
+                assert replies.read() is None
         assert (list(c), used_bytes(c)) == ([], 0)
 
 

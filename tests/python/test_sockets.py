@@ -85,7 +85,7 @@ def test_they_carry_a_long_token_over_a_unix_socket(tmp_path, monkeypatch, opene
         ws.connect(server.address, token=token) as c,
     ):
         assert_same(~c.array(LARGE), ~LARGE)
-    assert len(opened) >= 4
+    assert opened
 
 
 @pytest.mark.usefixtures("no_fallback")

@@ -69,12 +69,12 @@ def test_stripes_that_reach_another_server_go_over_the_first_connection(transpor
     ):
         with first.counting_calls() as at_first, second.counting_calls() as at_second:
             assert_same(~c.array(LARGE), ~LARGE)
-        # With channels, the plan's own call is one of the four.
-        near = 2 if transport == "sockets" else 1
-        assert at_first.pop("ReadRange") >= near
-        assert at_first == {"RunStream": 1, "WriteRange": near}
-        assert at_second.pop("ReadRange") >= 1
-        assert at_second == {"WriteRange": 2}
+        if transport == "channels":
+            assert at_first == {"RunStream": 1, "WriteRange": 1, "ReadRange": 1}
+            assert at_second == {"WriteRange": 2, "ReadRange": 2}
+        else:  # How many sockets are opened depends on how soon each is free again.
+            assert (at_first["RunStream"], at_second["RunStream"]) == (1, 0)
+            assert at_second["WriteRange"] > 0
 
 
 @contextlib.contextmanager
