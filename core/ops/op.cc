@@ -1,5 +1,7 @@
 #include "warpset/ops/op.h"
 
+#include <algorithm>
+
 #include "warpset/base/overloaded.h"
 
 namespace warpset::internal {
@@ -17,8 +19,9 @@ OpTraits TraitsOf(const Op& op, InputTypes inputs) {
 }
 
 void AllowRows(Op& op, int64_t rows) {
-  if (auto* join = std::get_if<Join>(&op)) join->allowed_rows = rows;
-  if (auto* repeat = std::get_if<Repeat>(&op)) repeat->allowed_rows = rows;
+  const auto raise = [rows](int64_t& allowed) { allowed = std::max(allowed, rows); };
+  if (auto* join = std::get_if<Join>(&op)) raise(join->allowed_rows);
+  if (auto* repeat = std::get_if<Repeat>(&op)) raise(repeat->allowed_rows);
 }
 
 bool ReadsPacked(const Op& op, int input, int input_count) {

@@ -105,7 +105,7 @@ class Execution {
     std::vector<const Node*> earlier;
     for (const Node& node : pending_) {
       if (node.step != Graph::kNone && node.step < failed_step && !StoredOutputOf(node) &&
-          !std::holds_alternative<PhysicalPlan::Fuse>(node.action)) {
+          node.skippable_nodes() == 0) {
         earlier.push_back(&node);
       }
     }
@@ -210,6 +210,16 @@ class Execution {
     return absl::OkStatus();
   }
 
+  absl::Status Run(const PhysicalPlan::SkipIfDistinct& skip, const Node& node,
+                   const Arrays& inputs) {
+    WARPSET_RETURN_IF_ERROR(DetermineOrder(inputs[0], stream_));
+    if (!inputs[0].order().distinct) return absl::OkStatus();
+    Skip(skip.nodes);
+    for (size_t i = 1; i < inputs.size(); ++i)
+      Put(node.results[i - 1], inputs[i], facts_[node.inputs[i]].fresh);
+    return absl::OkStatus();
+  }
+
   absl::Status Run(const PhysicalPlan::Fuse& fuse, const Node& node, const Arrays& inputs) {
     const int64_t elements = CountElements(inputs);
     FusedOutcome outcome = RunFusion(fuse.fusion, inputs, fuse.small_bytes, stream_);
@@ -217,8 +227,7 @@ class Execution {
     if (!outcome.ok() || !outcome->has_value()) return outcome.status();
 
     reports_.CountInput(node, elements);
-    arrays_.Skip(pending_.first(fuse.fallback_nodes));
-    pending_ = pending_.subspan(fuse.fallback_nodes);
+    Skip(fuse.fallback_nodes);
     for (const auto [value, result] : fuse.fusion.bindings) {
       if (result == Fusion::kKeptRows) {
         facts_[value].length = (*outcome)->kept_rows;
@@ -241,6 +250,11 @@ class Execution {
       if (!results.arrays.empty()) arrays_.Put(node.results[i], std::move(results.arrays[i]));
     }
     return absl::OkStatus();
+  }
+
+  void Skip(int nodes) {
+    arrays_.Skip(pending_.first(nodes));
+    pending_ = pending_.subspan(nodes);
   }
 
   void Put(ValueId id, Array array, bool fresh) {

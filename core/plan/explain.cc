@@ -58,6 +58,7 @@ std::string ActionText(const PhysicalPlan::Action& action) {
       [](const Physical::NumbersBelow& numbers) {
         return absl::StrCat(numbers.only_counts ? "count " : "", "numbers_below");
       },
+      [](const Physical::SkipIfDistinct&) { return std::string("skip_if_distinct"); },
       [](const Physical::Fuse& fuse) {
         return std::visit(Overloaded{[](const Op& op) { return "merged " + OperationText(op); },
                                      [](const FusedOp& op) { return Describe(op); }},
@@ -102,8 +103,8 @@ std::string Explain(const PhysicalPlan& physical, std::span<const std::string> s
   int fallback_nodes = 0;
   for (const PhysicalPlan::Node& node : physical.nodes) {
     absl::StrAppend(&text, fallback_nodes-- > 0 ? "    " : "", NodeText(physical, node), "\n");
-    if (const auto* fuse = std::get_if<PhysicalPlan::Fuse>(&node.action)) {
-      fallback_nodes = fuse->fallback_nodes;
+    if (const int skipped = node.skippable_nodes(); skipped > 0) {
+      fallback_nodes = skipped;
       absl::StrAppend(&text, "  or else:\n");
     }
   }

@@ -95,6 +95,10 @@ class MemoryWalk {
 
   void Advance(const PhysicalPlan::CheckLengths&, const Node& node) { Produce(node, 0, false); }
   void Advance(const PhysicalPlan::RefuseIf&, const Node& node) { Produce(node, 0, false); }
+  void Advance(const PhysicalPlan::SkipIfDistinct& skip, const Node& node) {
+    Produce(node, 0, false);
+    end_of_skippable_ = next_ + skip.nodes;
+  }
   void Advance(const PhysicalPlan::NumbersBelow& numbers, const Node& node) {
     Produce(node, numbers.only_counts ? 0 : 1, false);
   }
@@ -150,6 +154,7 @@ class MemoryWalk {
     for (size_t i = 0; i < count; ++i) {
       Extent bytes = ChargeFor(physical_.types[node.results[i]]);
       if (may_share) bytes = {0, std::max(bytes.max, inputs[i]->max)};
+      if (next_ <= end_of_skippable_) bytes.min = 0;
       results.push_back(memory_.Allocate(bytes));
     }
     memory_.Borrow(node.cost.scratch_bytes);
@@ -159,6 +164,8 @@ class MemoryWalk {
   const PhysicalPlan& physical_;
   const Fate fate_;
   size_t next_ = 0;
+  // Nodes before this may not run, and so add nothing to the lower bound.
+  size_t end_of_skippable_ = 0;
   MemoryTracker memory_;  // Outlives the blocks.
   LiveValues<Block> blocks_;
   absl::int128 work_bytes_ = 0;

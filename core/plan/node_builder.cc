@@ -95,6 +95,19 @@ void NodeBuilder::AddNode(PhysicalPlan::Action action, ValueIds inputs, ValueIds
       {std::move(action), std::move(inputs), std::move(results), step_, cost, group_});
 }
 
+ValueIds NodeBuilder::UnlessDistinct(ValueId keys, ValueIds values,
+                                     absl::FunctionRef<ValueIds()> otherwise) {
+  if (type(keys).order.distinct || type(keys).length.max <= 1) return values;
+  values.insert(values.begin(), Plain(keys));
+  const size_t position = physical_.nodes.size();
+  AddNode(PhysicalPlan::SkipIfDistinct{}, std::move(values), {}, {type(keys).most_bytes(), 0});
+  const ValueIds results = otherwise();
+  const auto skipped = static_cast<int>(physical_.nodes.size() - position - 1);
+  physical_.nodes[position].action = PhysicalPlan::SkipIfDistinct{skipped};
+  physical_.nodes[position].results = results;
+  return results;
+}
+
 ValueId NodeBuilder::Plain(ValueId id) {
   if (!summary(id).is_packed) return id;
   if (values_[id].unpack_node == Graph::kNone) {

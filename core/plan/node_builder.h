@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "warpset/ops/backend.h"
 #include "warpset/plan/physical_plan.h"
 
@@ -27,6 +28,9 @@ class NodeBuilder {
   ValueId AddValue(const ArrayType& type);
   void AddNode(PhysicalPlan::Action action, ValueIds inputs, ValueIds results,
                PhysicalPlan::Cost cost);
+  // Gives what `otherwise` adds nodes to make, or without running them `values`, if the sorted
+  // `keys` turn out to have no repeats. Those nodes mustn't unpack what later ones read.
+  ValueIds UnlessDistinct(ValueId keys, ValueIds values, absl::FunctionRef<ValueIds()> otherwise);
 
   // The value, or if it is packed its elements, which are unpacked once for all readers.
   ValueId Plain(ValueId id);

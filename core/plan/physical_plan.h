@@ -76,6 +76,11 @@ struct PhysicalPlan {
     // Whether it only gives that length to each of its results, which is always allowed.
     bool only_counts;
   };
+  // If its first input, which is sorted, has no repeats, the `nodes` after it don't run, and its
+  // other inputs stand for their results. Those must have room for them.
+  struct SkipIfDistinct {
+    int nodes;
+  };
   // The `fallback_nodes` after it are its steps as written. They run only if it doesn't.
   struct Fuse {
     Fusion fusion;
@@ -87,8 +92,9 @@ struct PhysicalPlan {
     // Whether the steps may also run for want of memory, which they can't if they round otherwise.
     bool is_optional;
   };
-  using Action = std::variant<Kernel, View, RequireOrder, SortCopy, ExamineKeys, ExamineSource,
-                              Pack, Trim, CheckLengths, RefuseIf, NumbersBelow, Fuse>;
+  using Action =
+      std::variant<Kernel, View, RequireOrder, SortCopy, ExamineKeys, ExamineSource, Pack, Trim,
+                   CheckLengths, RefuseIf, NumbersBelow, SkipIfDistinct, Fuse>;
 
   // Upper bounds. No member has a default, so a node can't leave one out.
   struct Cost {
@@ -106,6 +112,13 @@ struct PhysicalPlan {
     Cost cost;
     // Which of the `step_groups` shares its time. Without one, its step has it all.
     int group = Graph::kNone;
+
+    // How many of the nodes after it may not run.
+    int skippable_nodes() const {
+      if (const auto* fuse = std::get_if<Fuse>(&action)) return fuse->fallback_nodes;
+      const auto* skip = std::get_if<SkipIfDistinct>(&action);
+      return skip != nullptr ? skip->nodes : 0;
+    }
   };
 
   // The steps that share the node's time.

@@ -82,8 +82,14 @@ absl::Status Job::Execute(std::vector<Array> inputs) {
   if (!may_run_again) return RunPlan(std::move(inputs));
 
   absl::Status status = RunPlan(inputs);
-  while (status.ok() && outcome_.outgrown) {
+  for (int stops = 1; status.ok() && outcome_.outgrown; ++stops) {
     const PlanOutcome::Outgrown outgrown = *outcome_.outgrown;
+    // Otherwise a plan of many joins would run once for each.
+    constexpr int kMostExactStops = 2;
+    if (stops > kMostExactStops) {
+      for (Plan::Step& step : spec_.plan.steps)
+        AllowRows(step.op, std::min(2 * outgrown.rows, kMaxLength));
+    }
     status = MakeRoom(outgrown);
     if (status.ok()) status = RunPlan(inputs);
     if (RefusalOf(status) == Refusal::kMemory) {

@@ -65,6 +65,18 @@ TEST_P(CompositeTest, JoinsAndLookups) {
   }
 }
 
+TEST_P(CompositeTest, JoinsToKeysThatTurnOutToBeDistinct) {
+  for (int round = 0; round < 60 && !HasFailure(); ++round) {
+    StartPlan();
+    const DType dtype = random_.OneOf(std::array{DType::kInt32, DType::kUint64, DType::kFloat64});
+    Column right = random_.Uniform(dtype, AnyLength(), 0, 0);
+    for (int64_t row = 0; row < right.size(); ++row) right.bits[row] = Encode(dtype, row * 7 % 307);
+    // One repeat is enough for the other path.
+    if (right.size() > 1 && random_.OneIn(4)) right.bits.back() = right.bits.front();
+    Compare(Join{}, {Operand(random_.Uniform(dtype, AnyLength(), 0, 60)), Operand(right)});
+  }
+}
+
 TEST_P(CompositeTest, RepeatsAndMixedSorts) {
   for (int round = 0; round < 100 && !HasFailure(); ++round) {
     StartPlan();

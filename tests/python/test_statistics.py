@@ -120,6 +120,14 @@ def test_released_steps_are_used_where_they_serve(c):
     assert "sort_mixed(" not in plan
 
 
+def test_measures_of_one_column_share_their_sort(c):
+    keys, x = c.put("keys", [1, 1, 2]), c.put("x", [3.0, 1.0, 2.0])
+    for skipna in False, True:
+        median, _ = ws.reduce_by_key(keys, x, ["median", "nunique"], skipna=skipna)[1]
+        assert median.explain(physical=True).count("sort {ascending, keys 2}") == 1
+    assert "keys 2" not in ws.median(x).explain(physical=True)
+
+
 def test_numpys_functions_and_pythons_own_are_left_alone(c):
     x = c.array([3, 1, 2])
     assert isinstance(np.var(x), np.floating)

@@ -1,6 +1,9 @@
-// A join or a lookup sorts the right side, unless it is sorted, and searches it for the left. A
-// join is then a repeat: each row of the result searches the running sum of the counts for the row
-// that it comes from, so the work is even however the counts are spread.
+// A join or a lookup sorts the right side, unless it is sorted, and searches it for the left. Where
+// the right side has repeats, a join is then a repeat: each row of the result searches the running
+// sum of the counts for the row that it comes from, so the work is even however they are spread.
+#include <algorithm>
+#include <cstdint>
+
 #include "warpset/plan/composite/array_expression.h"
 #include "warpset/plan/composite/lower_composite.h"
 
@@ -27,6 +30,12 @@ ArrayExpression NumberResults(const CompositeStep& step, const ArrayExpression& 
   return total.Other(numbers);
 }
 
+// The float64 sum of counts of up to `most` each.
+ArrayExpression TotalOf(const ArrayExpression& counts, int64_t most) {
+  const bool may_wrap = counts.type().length.max > INT64_MAX / std::max<int64_t>(most, 1);
+  return (may_wrap ? counts.As(DType::kFloat64) : counts).Apply(Reduce{}).As(DType::kFloat64);
+}
+
 }  // namespace
 
 ValueIds LowerComposite(const Join&, const CompositeStep& step, NodeBuilder& builder) {
@@ -38,23 +47,35 @@ ValueIds LowerComposite(const Join&, const CompositeStep& step, NodeBuilder& bui
     sorted = builder.Emit(Sort{}, sorted);
   }
   const ArrayExpression keys = right.Other(sorted[0]);
-  const ArrayExpression stops = keys.Apply(SearchSorted{.right = true}, left);
-  const ArrayExpression counts = stops - keys.Apply(SearchSorted{}, left);
-  const ArrayExpression total = counts.Apply(Reduce{}).As(DType::kFloat64);
-  if (step.only_counts) return CountedResults(step, total);
+  const int64_t most_matches = keys.type().length.max;
+  if (step.only_counts) {
+    const ArrayExpression stops = keys.Apply(SearchSorted{.right = true}, left);
+    return CountedResults(step, TotalOf(stops - keys.Apply(SearchSorted{}, left), most_matches));
+  }
 
-  const ArrayExpression pairs = NumberResults(step, total);
-  const ArrayExpression ends = counts.Apply(Cumsum{});
-  const ArrayExpression left_rows = ends.RunOf(pairs);
-  const ArrayExpression places = (stops - ends)[left_rows] + pairs;
-  return {left_rows.id(), sorted.size() == 1 ? places.id() : right.Other(sorted[1])[places].id()};
+  const ValueId is_matched = left.Apply(IsIn{}, keys).id();
+  const ValueIds matched = builder.Emit(Filter{}, {is_matched, left.RowNumbers().id(), left.id()});
+  const ArrayExpression rows = left.Other(matched[0]);
+  const ArrayExpression wanted = left.Other(matched[1]);
+  const ArrayExpression starts = keys.Apply(SearchSorted{}, wanted);
+  ValueIds results = builder.UnlessDistinct(keys.id(), {rows.id(), starts.id()}, [&] {
+    const ArrayExpression stops = keys.Apply(SearchSorted{.right = true}, wanted);
+    const ArrayExpression counts = stops - starts;
+    const ArrayExpression pairs = NumberResults(step, TotalOf(counts, most_matches));
+    const ArrayExpression ends = counts.Apply(Cumsum{});
+    const ArrayExpression sources = ends.RunOf(pairs);
+    const ArrayExpression places = (stops - ends)[sources] + pairs;
+    return ValueIds{rows[sources].id(), places.id()};
+  });
+  if (sorted.size() > 1) results[1] = right.Other(sorted[1])[right.Other(results[1])].id();
+  return results;
 }
 
 ValueIds LowerComposite(const Repeat&, const CompositeStep& step, NodeBuilder& builder) {
   ArrayExpression counts(builder, step.inputs[0]);
   if (IsSigned(counts.dtype())) {
     const ArrayExpression is_negative = counts.With(BinaryFunction::kLess, counts.Constant(0));
-    builder.AddNode(PhysicalPlan::RefuseIf{"a count is negative"},
+    builder.AddNode(PhysicalPlan::RefuseIf{"a count is negative, or an element of a bincount"},
                     {is_negative.Apply(Reduce{Reducer::kOr}).id()}, {}, {0, 0});
   }
   if (counts.type().length.min <= 1) {

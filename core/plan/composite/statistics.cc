@@ -1,8 +1,10 @@
 // The runs are numbered, and each statistic is a few reductions by those numbers, or a sort within
 // them. A whole array is one run. To skip NaNs, their rows are filtered out, and a run that is left
-// with none looks up a default.
+// with none looks up a default. Measures of one column share their sort and their sums.
 #include <limits>
+#include <map>
 #include <optional>
+#include <utility>
 #include <variant>
 
 #include "warpset/plan/composite/array_expression.h"
@@ -11,17 +13,67 @@
 namespace warpset::internal {
 namespace {
 
-// Values in runs, of which none is empty.
+bool GivesARow(const Measure& measure) {
+  const auto* statistic = std::get_if<Statistic>(&measure.function);
+  return statistic != nullptr &&
+         (*statistic == Statistic::kArgmin || *statistic == Statistic::kArgmax);
+}
+
+// `dtype` is the result's.
+Scalar MeasureOfNothing(const Measure& measure, DType dtype) {
+  using Function = decltype(measure.function);
+  if (measure.function == Function(Reducer::kProd) || measure.function == Function(Statistic::kAll))
+    return 1;
+  if (GivesARow(measure)) return -1;
+  if (!IsFloat(dtype) || measure.function == Function(Reducer::kSum)) return 0;
+  return std::numeric_limits<double>::quiet_NaN();
+}
+
+ArrayExpression NotBelowZero(const ArrayExpression& x) {
+  return x.With(BinaryFunction::kMaximum, x.Constant(0));
+}
+
+// One column's values, in runs.
 class Runs {
  public:
-  // `numbers` has each row's run: 0, then 1, and so on. `rows` has what argmin gives for each row,
-  // if that isn't its place.
-  Runs(const ArrayExpression& numbers, const ArrayExpression& values,
-       std::optional<ArrayExpression> rows)
-      : numbers_(numbers), values_(values), rows_(rows) {}
+  // `numbers` has each row's run: 0, then 1, and so on. `runs` has an element for each.
+  Runs(const ArrayExpression& numbers, const ArrayExpression& values, const ArrayExpression& runs,
+       bool skips_nan)
+      : numbers_(numbers), values_(values), is_one_run_(runs.type().length.max <= 1) {
+    if (skips_nan) {
+      kept_ = values.IsNan().Apply(Unary{UnaryFunction::kInvert});
+      const ValueIds columns =
+          values.builder().Emit(Filter{}, {kept_->id(), numbers.id(), values.id()});
+      numbers_ = values.Other(columns[0]);
+      values_ = values.Other(columns[1]);
+    }
+    if (!skips_nan && !is_one_run_) return;
+    gaps_ = {runs.RowNumbers().As(numbers.dtype()), numbers_.Apply(ReduceByKey{1, {}})};
+    if (!is_one_run_) numbers_ = gaps_->present.Apply(SearchSorted{}, numbers_);
+  }
 
   // One for each run.
-  ArrayExpression Take(const Measure& measure) const {
+  ValueId Take(const Measure& measure) {
+    const ArrayExpression results = OfRunsWithRows(measure);
+    if (!gaps_) return results.id();
+    const ValueId fallback = results.Constant(MeasureOfNothing(measure, results.dtype())).id();
+    return LowerComposite(Lookup{1},
+                          {{gaps_->all.id(), gaps_->present.id(), results.id(), fallback}, {}},
+                          results.builder())[0];
+  }
+
+ private:
+  // Where a run may have no rows, the numbers of all the runs, and of those that have.
+  struct Gaps {
+    ArrayExpression all;
+    ArrayExpression present;
+  };
+  struct Deviations {
+    ArrayExpression count;
+    ArrayExpression sum_of_squares;
+  };
+
+  ArrayExpression OfRunsWithRows(const Measure& measure) {
     if (const auto* reducer = std::get_if<Reducer>(&measure.function))
       return Fold(*reducer, values_);
     const DType dtype = measure.ResultDType(values_.dtype());
@@ -43,35 +95,47 @@ class Runs {
       case Statistic::kNunique:
         break;
     }
-    NodeBuilder& builder = numbers_.builder();
     const ArrayExpression distinct = numbers_.Other(
-        builder.Emit(ReduceByKey{2, {}}, builder.Emit(Sort{2}, {numbers_.id(), values_.id()}))[0]);
+        numbers_.builder().Emit(ReduceByKey{2, {}}, {numbers_.id(), Sorted().id()})[0]);
     return distinct.Apply(ReduceByKey{1, {Reducer::kCount}}, distinct);
   }
 
- private:
   ArrayExpression Fold(Reducer reducer, const ArrayExpression& column) const {
     return numbers_.Apply(ReduceByKey{1, {reducer}}, column);
   }
 
+  // What each row's run has, or what broadcasts as that.
+  ArrayExpression ForEachRow(const ArrayExpression& of_runs) const {
+    return is_one_run_ ? of_runs : of_runs[numbers_];
+  }
+
+  // Within each run.
+  ArrayExpression Sorted() {
+    if (!sorted_) sorted_ = is_one_run_ ? values_.Apply(Sort{}) : numbers_.Apply(Sort{2}, values_);
+    return *sorted_;
+  }
+
   // Two passes. The deviations' own sum corrects for the rounding of the mean.
-  ArrayExpression Variance(uint32_t ddof) const {
+  Deviations SumDeviations() const {
     const ArrayExpression x = values_.As(DType::kFloat64);
-    const ArrayExpression deviations = x - Fold(Reducer::kMean, x)[numbers_];
+    const ArrayExpression deviations = x - ForEachRow(Fold(Reducer::kMean, x));
     const ValueId squares = (deviations * deviations).id();
     const ValueIds folds =
         x.builder().Emit(ReduceByKey{1, {Reducer::kSum, Reducer::kSum, Reducer::kCount}},
                          {numbers_.id(), deviations.id(), squares, squares});
     const ArrayExpression sum = x.Other(folds[1]);
     const ArrayExpression count = x.Other(folds[3]).As(DType::kFloat64);
-    const ArrayExpression zero = x.Constant(0);
-    const ArrayExpression spread =
-        (x.Other(folds[2]) - sum * sum / count).With(BinaryFunction::kMaximum, zero);
-    return spread / (count - x.Constant(ddof)).With(BinaryFunction::kMaximum, zero);
+    return {count, NotBelowZero(x.Other(folds[2]) - sum * sum / count)};
   }
 
-  ArrayExpression Median() const {
-    const ArrayExpression sorted = numbers_.Apply(Sort{2}, values_);
+  ArrayExpression Variance(uint32_t ddof) {
+    if (!deviations_) deviations_ = SumDeviations();
+    const auto& [count, sum_of_squares] = *deviations_;
+    return sum_of_squares / NotBelowZero(count - count.Constant(ddof));
+  }
+
+  ArrayExpression Median() {
+    const ArrayExpression sorted = Sorted();
     const ArrayExpression counts = Fold(Reducer::kCount, numbers_);
     const ArrayExpression one = counts.Constant(1);
     const ArrayExpression last = counts.Apply(Cumsum{}) - one;
@@ -89,56 +153,24 @@ class Runs {
   }
 
   ArrayExpression RowOf(Reducer extreme) const {
-    ArrayExpression is_it = Fold(extreme, values_)[numbers_].With(BinaryFunction::kEqual, values_);
+    ArrayExpression is_it =
+        ForEachRow(Fold(extreme, values_)).With(BinaryFunction::kEqual, values_);
     // A run's extreme is then NaN, which equals nothing.
     if (IsFloat(values_.dtype())) is_it = is_it.With(BinaryFunction::kOr, values_.IsNan());
-    const ArrayExpression rows = rows_ ? *rows_ : values_.RowNumbers();
+    const ArrayExpression rows =
+        kept_ ? kept_->Apply(Filter{}, kept_->RowNumbers()) : values_.RowNumbers();
     return Fold(Reducer::kMin, is_it.Apply(Where{}, rows, rows.Constant(kMaxLength)));
   }
 
+  // Of the rows that are kept, and the runs that have any.
   ArrayExpression numbers_;
   ArrayExpression values_;
-  std::optional<ArrayExpression> rows_;
+  const bool is_one_run_;
+  std::optional<ArrayExpression> kept_;
+  std::optional<Gaps> gaps_;
+  std::optional<ArrayExpression> sorted_;
+  std::optional<Deviations> deviations_;
 };
-
-bool GivesARow(const Measure& measure) {
-  const auto* statistic = std::get_if<Statistic>(&measure.function);
-  return statistic != nullptr &&
-         (*statistic == Statistic::kArgmin || *statistic == Statistic::kArgmax);
-}
-
-// `dtype` is the result's.
-Scalar MeasureOfNothing(const Measure& measure, DType dtype) {
-  using Function = decltype(measure.function);
-  if (measure.function == Function(Reducer::kProd) || measure.function == Function(Statistic::kAll))
-    return 1;
-  if (GivesARow(measure)) return -1;
-  if (!IsFloat(dtype) || measure.function == Function(Reducer::kSum)) return 0;
-  return std::numeric_limits<double>::quiet_NaN();
-}
-
-// `all_runs` has the number of each run that gets a result, with or without rows.
-ValueId MeasureRuns(const Measure& measure, ArrayExpression numbers, ArrayExpression values,
-                    const ArrayExpression& all_runs) {
-  NodeBuilder& builder = values.builder();
-  std::optional<ArrayExpression> rows;
-  if (measure.skips_nan && IsFloat(values.dtype())) {
-    ValueIds columns = {values.IsNan().Apply(Unary{UnaryFunction::kInvert}).id(), numbers.id(),
-                        values.id()};
-    if (GivesARow(measure)) columns.push_back(values.RowNumbers().id());
-    columns = builder.Emit(Filter{}, columns);
-    numbers = values.Other(columns[0]);
-    values = values.Other(columns[1]);
-    if (GivesARow(measure)) rows = values.Other(columns[2]);
-  }
-  const ArrayExpression present = numbers.Apply(ReduceByKey{1, {}});
-  // Closes the gaps that runs without rows have left.
-  if (all_runs.type().length.max > 1) numbers = present.Apply(SearchSorted{}, numbers);
-  const ArrayExpression results = Runs(numbers, values, rows).Take(measure);
-  const ValueId fallback = results.Constant(MeasureOfNothing(measure, results.dtype())).id();
-  return LowerComposite(Lookup{1}, {{all_runs.id(), present.id(), results.id(), fallback}, {}},
-                        builder)[0];
-}
 
 }  // namespace
 
@@ -154,14 +186,24 @@ ValueIds LowerComposite(const Statistics& op, const CompositeStep& step, NodeBui
     return skips_rows(measure) ? nullptr : std::get_if<Reducer>(&op.measures[measure].function);
   };
 
+  std::map<std::pair<ValueId, bool>, Runs> columns;
+  const auto runs_of = [&](size_t measure, const ArrayExpression& numbers,
+                           const ArrayExpression& runs) -> Runs& {
+    const ArrayExpression values = values_of(measure);
+    const bool skips = skips_rows(measure);
+    return columns.try_emplace({values.id(), skips}, numbers, values, runs, skips).first->second;
+  };
+
   ValueIds results;
   if (key_columns == 0) {
     for (size_t i = 0; i < op.measures.size(); ++i) {
       const ArrayExpression values = values_of(i);
-      results.push_back(plain_reducer(i) != nullptr
-                            ? values.Apply(Reduce{*plain_reducer(i)}).id()
-                            : MeasureRuns(op.measures[i], values.Apply(Full{DType::kUint8, 0}),
-                                          values, values.Constant(DType::kUint8, 0)));
+      if (plain_reducer(i) != nullptr) {
+        results.push_back(values.Apply(Reduce{*plain_reducer(i)}).id());
+        continue;
+      }
+      const ArrayExpression zeros = values.Apply(Full{DType::kUint8, 0});
+      results.push_back(runs_of(i, zeros, zeros.Constant(0)).Take(op.measures[i]));
     }
     return results;
   }
@@ -183,13 +225,9 @@ ValueIds LowerComposite(const Statistics& op, const CompositeStep& step, NodeBui
 
   results.assign(folded.begin(), folded.begin() + key_columns);
   for (size_t i = 0, next_plain = key_columns + 1; i < op.measures.size(); ++i) {
-    if (plain_reducer(i) != nullptr) {
-      results.push_back(folded[next_plain++]);
-    } else if (skips_rows(i)) {
-      results.push_back(MeasureRuns(op.measures[i], numbers, values_of(i), counts.RowNumbers()));
-    } else {
-      results.push_back(Runs(numbers, values_of(i), std::nullopt).Take(op.measures[i]).id());
-    }
+    results.push_back(plain_reducer(i) != nullptr
+                          ? folded[next_plain++]
+                          : runs_of(i, numbers, counts).Take(op.measures[i]));
   }
   return results;
 }
