@@ -43,6 +43,8 @@ LazyArray CountBins(std::span<const TypedOperand> in, int64_t min_length) {
     const KeyedColumns sums = GroupBy({in[0].array}, {{Cast(in[1].array, DType::kFloat64)}});
     totals = {sums.keys.front(), sums.values};
   }
+  // Far too many bins, which mustn't wrap to a negative number of them.
+  if (ByteWidth(in[0].dtype) == 8) totals.keys = Minimum(totals.keys, int64_t{1} << 62);
   totals.keys = Cast(totals.keys, DType::kInt64);
   return Lookup(BinsOf(totals.keys, min_length), totals, {0}).front();
 }

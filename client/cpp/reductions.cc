@@ -1,6 +1,8 @@
 // Folds of runs and of whole arrays. They use the steps `reduce` and `reduce_by_key` wherever those
 // serve, since the server fuses them and older servers have them.
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "warpset/client/internal/messages.h"
 #include "warpset/client/internal/node.h"
@@ -133,14 +135,23 @@ KeyedColumns GroupBy(const std::vector<LazyArray>& keys,
                      const std::vector<Aggregation>& aggregations, const KeyRuns& runs) {
   if (keys.empty()) return ReduceByKey(keys, aggregations, runs);
   KeyedColumns columns = {.keys = keys};
-  for (const Aggregation& aggregation : aggregations) columns.values.push_back(aggregation.values);
+  // Each column goes through the sort once, however many aggregations read it.
+  std::map<std::pair<const void*, int>, size_t> places;
+  const auto place_of = [&](const LazyArray& column) {
+    const auto& [node, index] = column.value();
+    return places.try_emplace({node.get(), index}, places.size()).first->second;
+  };
+  for (const Aggregation& aggregation : aggregations) {
+    if (place_of(aggregation.values) == columns.values.size())
+      columns.values.push_back(aggregation.values);
+  }
   if (std::ranges::any_of(aggregations, GivesRows)) {
     columns.values.push_back(ArangeLike(keys.front(), DType::kInt64));
   }
   columns = Sort(columns);
 
   std::vector<Aggregation> sorted = aggregations;
-  for (size_t i = 0; i < sorted.size(); ++i) sorted[i].values = columns.values[i];
+  for (Aggregation& each : sorted) each.values = columns.values[place_of(each.values)];
   KeyedColumns groups = ReduceByKey(columns.keys, sorted, runs);
   for (size_t i = 0; i < sorted.size(); ++i) {
     if (!GivesRows(sorted[i])) continue;

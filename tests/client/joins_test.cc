@@ -73,6 +73,17 @@ TEST_F(JoinsTest, LookupGivesZerosInTheValuesDType) {
   EXPECT_THAT(Get<Uuid>(found[1]), ElementsAre(id, Uuid{}));
 }
 
+TEST_F(JoinsTest, ADefaultNeverRoundsTheValues) {
+  const LazyArray keys = Of({5, 6});
+  const LazyArray ids = Of({UINT64_MAX});
+  EXPECT_THAT(Get<uint64_t>(Lookup(keys, Of({5}), ids, 7)), ElementsAre(UINT64_MAX, 7));
+  EXPECT_THAT(Get<float>(Lookup(keys, Of({5}), Of({1.0F}), 0.5)), ElementsAre(1, 0.5));
+  for (const LazyArray& unfit : {LazyArray(-1), LazyArray(std::nan(""))}) {
+    EXPECT_THAT(client_.Get(Lookup(keys, Of({5}), ids, unfit)),
+                FailsWith(StatusCode::kInvalidArgument, "uint64"));
+  }
+}
+
 TEST_F(JoinsTest, RepeatAndBincountMatchLoops) {
   for (int round = 0; round < 8; ++round) {
     const std::vector<int32_t> keys = RandomKeys();
@@ -91,6 +102,8 @@ TEST_F(JoinsTest, RepeatAndBincountMatchLoops) {
               ElementsAre(2, 0, 5));
   EXPECT_THAT(client_.Get(Bincount(Of({3, -2}))),
               FailsWith(StatusCode::kInvalidArgument, "negative"));
+  EXPECT_THAT(client_.Get(Bincount(Of({UINT64_MAX}))),
+              FailsWith(StatusCode::kResourceExhausted, "no array has over"));
   EXPECT_THAT(client_.Get(Bincount(Of({0.5}))),
               FailsWith(StatusCode::kInvalidArgument, "integers"));
 }

@@ -1,5 +1,6 @@
 """Joins, lookups, repeats and bin counts, against nested loops and NumPy."""
 
+import re
 import uuid
 
 import grpc
@@ -72,6 +73,25 @@ def test_identifiers_are_keys_and_values(c):
     assert ws.join(c.array([a]), [])[0].count() == 0
 
 
+@pytest.mark.parametrize("repeats", [0, 1, 20_000])
+@pytest.mark.parametrize("form", ["shuffled", "sorted", "set"])
+def test_a_long_join_matches_pandas(c, form, repeats):
+    pd = pytest.importorskip("pandas")
+    rng = np.random.default_rng(repeats)
+    a, b = rng.integers(0, 90_000, 100_000), rng.permutation(90_000)[:50_000]
+    b = np.concatenate([b, b[:repeats]])
+    b = {"shuffled": b, "sorted": np.sort(b), "set": np.unique(b)}[form]
+    left, right = ws.join(c.put("a", a), c.put("b", b, as_set=form == "set"))
+    c.run(store={"left": left, "right": right})
+    sides = [pd.DataFrame({"key": keys}).reset_index() for keys in (a, b)]
+    merged = sides[0].merge(sides[1], on="key").sort_values(["index_x", "index_y"])
+    assert_same(c["left"], merged["index_x"].to_numpy())
+    assert_same(c["right"], merged["index_y"].to_numpy())
+    assert left.count() == len(merged)
+    if form == "set":
+        assert "numbers_below" not in right.explain(physical=True)
+
+
 def test_keys_are_promoted_exactly(c):
     ids = c.put("ids", np.array([BIG, BIG + 1], np.uint64))
     assert_same(ws.join([BIG + 1], ids)[1], [1])
@@ -93,7 +113,9 @@ def test_lookup_defaults(c):
     assert_same(found[0], [BIG, 7], "u8")
     assert_same(found[1], [2, np.nan], "f4")
     assert_same(ws.lookup(keys, table, np.array([10, 20], "i1"), default=keys), [20, 9])
-    for default in np.nan, -1, 0.5:
+    assert_same(ws.lookup(keys, table, ids, np.int64(7)), [BIG, 7], "u8")
+    assert_same(ws.lookup(keys, table, prices, np.float64(0.5)), [2, 0.5], "f4")
+    for default in np.nan, -1, 0.5, np.int8(-1):
         with refused("uint64, which can't hold the default"):
             ws.lookup(keys, table, ids, default)
     with refused("2 value columns need one default or as many, not 3"):
@@ -121,6 +143,12 @@ def test_counts_are_whole_and_not_negative(c):
         for counts, cause in ([3, -2], "negative"), (stored, "negative"), ([1.0, 2.0], "integers"):
             with refused(cause):
                 c.run(call(counts))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+def test_the_largest_element_has_too_many_bins(c, dtype):
+    with refused("no array has over", grpc.StatusCode.RESOURCE_EXHAUSTED):
+        ws.bincount(c.array([1, np.iinfo(dtype).max], dtype)).numpy()
 
 
 def test_a_length_from_the_data_needs_no_second_request(c, server):
@@ -159,3 +187,14 @@ def test_a_join_of_uploads_may_outgrow_its_first_reservation(c):
     left_rows, right_rows = c.run(*pairs)
     assert_same(left_rows, np.repeat(np.arange(600_000), 3))
     assert_same(right_rows, (left[:, None] % 2 * 3 + np.arange(3)).ravel())
+
+
+def test_a_plan_of_many_long_repeats_runs_only_a_few_times(c, server):
+    def repeats_run():
+        series = r'^warpset_operation_seconds_count\{operation="repeat"\} (\S+)$'
+        return sum(map(float, re.findall(series, server.metrics(), re.MULTILINE)))
+
+    counts, before = range(20_000, 20_030), repeats_run()
+    sums = c.run(*(ws.repeat(c.array([3]), count).sum() for count in counts))
+    assert [total.item() for total in sums] == [3 * count for count in counts]
+    assert len(counts) <= repeats_run() - before <= 4 * len(counts)

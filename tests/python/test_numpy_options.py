@@ -75,6 +75,22 @@ def test_each_key_has_its_direction(c):
         ws.sort(keys, descending=[True, False])
 
 
+def test_calls_take_numpys_keywords(c):
+    values = np.array([2, 1, 2, 1])
+    x = c.array(values)
+    for name, options in [
+        ("argsort", {"kind": "stable"}),
+        ("argsort", {"stable": True}),
+        ("full_like", {"fill_value": 7, "dtype": "f4"}),
+        ("repeat", {"repeats": 2}),
+        ("bincount", {"weights": values / 2, "minlength": 5}),
+    ]:
+        assert_same(getattr(ws, name)(x, **options), getattr(np, name)(values, **options))
+    assert_same(ws.power(3, x), np.power(3, values))
+    with refused("kind must be"):
+        ws.argsort(x, kind="table")
+
+
 def test_a_list_of_lazy_arrays_is_refused_without_a_download(c, server):
     x = c.array([1, 2])
     with server.counting_calls() as calls:

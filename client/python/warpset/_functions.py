@@ -17,8 +17,8 @@ from warpset._promotion import cast, key_dtype
 
 __all__ = [
     "abs", "arange_like", "ballot", "ceil", "concatenate", "count", "cumsum", "exp", "fill",
-    "fill_n", "floor", "full_like", "isfinite", "isnan", "log", "maximum", "minimum", "sqrt",
-    "take", "where",
+    "fill_n", "floor", "full_like", "isfinite", "isnan", "log", "maximum", "minimum", "power",
+    "sqrt", "take", "where",
 ]  # fmt: skip
 
 
@@ -45,6 +45,10 @@ def exp(x: Operand) -> Array:
 def log(x: Operand) -> Array:
     """The natural logarithm."""
     return elementwise(np.log, x)
+
+
+def power(base: Operand, exponent: Operand) -> Array:
+    return elementwise(np.power, base, exponent)
 
 
 def isnan(x: Operand) -> Array:
@@ -106,14 +110,14 @@ def arange_like(
     return derive("arange_like", rule, x)
 
 
-def full_like(x: Operand, value: Number | Identifier, dtype: DTypeLike | None = None) -> Array:
-    """As many copies of `value` as `x` has elements, by default in x's dtype."""
+def full_like(x: Operand, fill_value: Number | Identifier, dtype: DTypeLike | None = None) -> Array:
+    """As many copies of `fill_value` as `x` has elements, by default in x's dtype."""
     given = None if dtype is None else supported(dtype)
-    number = None if isinstance(value, SINGLE) else scalar(value, "value")
+    number = None if isinstance(fill_value, SINGLE) else scalar(fill_value, "fill_value")
 
     def rule(like: Value) -> Value:
         wanted = like.dtype if given is None else given
-        filler = element(value, wanted) if number is None else number
+        filler = element(fill_value, wanted) if number is None else number
         step = Step("full", dtype=TO_PROTO[wanted], value=filler, like=like)
         return Value(step, wanted, like.bound)
 

@@ -40,8 +40,16 @@ def sort(keys: Columns, *columns: Operand, descending: bool | Sequence[bool] = F
     return (sorted_keys, *results[width:]) if columns else sorted_keys
 
 
-def argsort(keys: Columns, *, descending: bool | Sequence[bool] = False) -> Array:
-    """The int64 rows in the order that `sort` gives them."""
+def argsort(
+    keys: Columns,
+    *,
+    descending: bool | Sequence[bool] = False,
+    kind: str | None = None,
+    stable: bool | None = None,
+) -> Array:
+    """The int64 rows in the order that `sort` gives them, whatever `kind` and `stable` say."""
+    if kind not in (None, "stable", "quicksort", "mergesort", "heapsort"):
+        raise invalid(f"kind must be one of NumPy's, such as 'stable', not {kind!r}")
     columns = [*map(as_array, listed(keys))]
     rows: Array = sort(columns, arange_like(columns[0]), descending=descending)[1]
     return rows

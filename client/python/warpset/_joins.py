@@ -57,7 +57,7 @@ def lookup(keys: Columns, table_keys: Columns, values: Columns, default: Columns
         step = Step("lookup", keys=wanted, table_keys=table, values=found, defaults=missing)
         return step.results((column.dtype for column in found), wanted.bound)
 
-    others = [*columns, *map(as_operand, defaults)]
+    others = [*columns, *map(_default, defaults)]
     sides = [keys, table_keys]
     results = derive_keyed("lookup", rule, sides, others, results=width, gives_keys=False)
     return results if is_columns(values) else results[0]
@@ -89,6 +89,8 @@ def bincount(x: Operand, weights: Operand | None = None, minlength: int = 0) -> 
         else:
             keys, weights = _rules.sort([keys], [weights])
             used, totals = fold_runs([keys], [Fold(cast(weights, FLOAT64), "sum")], {})
+        if used.dtype.itemsize == 8:  # Far too many bins mustn't wrap to a negative number.
+            used = _rules.elementwise(np.minimum, used, _number(2**62))
         used = cast(used, INT64)
         bins = _bins(used, shortest, min(max(most + 1, shortest), _LONGEST))
         zero = cast(_number(0), totals.dtype)
@@ -98,15 +100,24 @@ def bincount(x: Operand, weights: Operand | None = None, minlength: int = 0) -> 
     return derive("bincount", rule, x, *([] if weights is None else [weights]))
 
 
+def _default(given: Any) -> Array:
+    """A NumPy number counts as a Python one, so that it doesn't change the result's dtype."""
+    is_number = isinstance(given, np.generic) and given.dtype.kind in "iuf"
+    return as_operand(given.item() if is_number else given)
+
+
 def _alike(values: Value, default: Value) -> tuple[Value, Value]:
-    """A Python number or text takes the values' dtype. An array is promoted with them."""
+    """A number or text takes the values' dtype. An array is promoted with them."""
     dtype, source = values.dtype, default.source
     if isinstance(source, Weak) and dtype.kind != "f":
         number = source.number
         if dtype.kind == "V" and number == 0:
             return values, Value(Local(np.zeros(1, dtype)), dtype, 1)
         if dtype.kind == "V" or number % 1 != 0 or not holds(dtype, int(number), int(number)):
-            raise invalid(f"lookup's values are {dtype}, which can't hold the default {number}")
+            raise invalid(
+                f"lookup's values are {dtype}, which can't hold the default {number}; "
+                "give another, and tell the missing keys with ws.isin"
+            )
     if not isinstance(source, Weak | WeakIdentifier):
         dtype = key_dtype("lookup", (values, default))
     return cast(values, dtype), cast(default, dtype)
