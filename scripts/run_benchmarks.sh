@@ -28,7 +28,7 @@ for suite; do
         --only ids-dense --backends cpu --forms resident --peers pyroaring
       ;;
     updates | wire | neighbours) python3 "$root/bench/$suite/run.py" --json "$json" ;;
-    sets | sweep | tables) python3 "$root/bench/jobs/$suite.py" --json "$json" ;;
+    db | sets | sweep | tables) python3 "$root/bench/jobs/$suite.py" --json "$json" ;;
     *) echo "no such suite" && false ;;
   esac || failed=1
 done
