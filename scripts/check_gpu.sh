@@ -50,6 +50,7 @@ for check; do
     for name in "${large_tests[@]}"; do
       start "$check-$name" "${sanitize[@]}" backend_test --gtest_filter="*.$name/cuda"
     done
+    start "$check-identifiers" "${sanitize[@]}" plan_test --gtest_filter='*IdentifiersTest*/cuda'
     start "$check-sets" "${sanitize[@]}" plan_test --gtest_filter='*SetsTest*/cuda:-*Large*:*Deep*:*RandomExpr*'
     if [[ $check == memcheck ]]; then
       start "$check-expressions" "${sanitize[@]}" plan_test --gtest_filter='*SetsTest.RandomExpr*/cuda'

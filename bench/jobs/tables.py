@@ -109,9 +109,7 @@ def time_backend(report: Report, backend: str, sources: dict[str, tuple[Path, in
                 report.header["devices"][backend] = c.info().device
                 c.put("optout", listed(length), as_set=True)
         except (ChildProcessError, ws.Error) as error:
-            # No GPU, or no kernels for identifiers on it.
-            lacks = not isinstance(error, ws.Error) or error.code.name == "UNIMPLEMENTED"
-            skips = lacks and backend == "cuda"
+            skips = backend == "cuda" and isinstance(error, ChildProcessError)  # There is no GPU.
             report.add("filter", backend, {"skipped": str(error)} if skips else failure(error))
             return
         for job, (source, rows) in sources.items():

@@ -3,6 +3,7 @@
 #include "device_data.h"
 #include "peer_resources.h"
 #include "warpset/base/key_order.h"
+#include "warpset/base/wide_key.h"
 
 namespace warpset::bench {
 namespace {
@@ -54,6 +55,21 @@ struct WriteKey {
     const uint64_t key = recipe.start + sum * recipe.spread + Hash(0, sum) % recipe.spread;
     if (width == 4) static_cast<uint32_t*>(keys)[index] = static_cast<uint32_t>(key);
     if (width == 8) static_cast<uint64_t*>(keys)[index] = key;
+    for (int word = 0; width > 8 && word < width / 8; ++word) {
+      static_cast<uint64_t*>(keys)[index * (width / 8) + word] =
+          word == 0 ? internal::SwapBytes(key) : Hash(word, key);
+    }
+  }
+};
+
+struct DrawIdentifier {
+  IdentifierRecipe recipe;
+  internal::WideKey<2>* keys;
+
+  __device__ void operator()(int64_t index) const {
+    const uint64_t first = Hash(1, Hash(2, index) % recipe.first_words) & recipe.first_mask;
+    keys[index] = {
+        {internal::SwapBytes(first), internal::SwapBytes(Hash(3, index) & recipe.second_mask)}};
   }
 };
 
@@ -109,7 +125,13 @@ void MakeKeys(const KeyRecipe& recipe, const internal::MutableArrayView& keys) {
   Require(cudaFree(sums));
 }
 
+void MakeIdentifiers(const IdentifierRecipe& recipe, const internal::MutableArrayView& keys) {
+  ForEach(keys.length, DrawIdentifier{recipe, keys.as<internal::WideKey<2>>()});
+}
+
 void MakeRandom(uint64_t seed, const internal::MutableArrayView& values, double density) {
+  if (IsIdentifier(values.dtype))
+    return MakeRandom(seed, {DType::kUint64, values.data, values.bytes() / 8});
   internal::VisitDType(values.dtype, [&]<typename T>(std::type_identity<T>) {
     ForEach(values.length, DrawValue<T>{seed, density, values.as<T>()});
   });
@@ -117,6 +139,10 @@ void MakeRandom(uint64_t seed, const internal::MutableArrayView& values, double 
 
 bool Agree(const internal::ArrayView& a, const internal::ArrayView& b, int64_t length,
            double tolerance) {
+  if (IsIdentifier(a.dtype)) {
+    return Agree({DType::kUint64, a.data}, {DType::kUint64, b.data},
+                 length * ByteWidth(a.dtype) / 8);
+  }
   bool result = false;
   Require(cudaMemcpyToSymbol(differs, &result, sizeof(result)));
   internal::VisitDType(a.dtype, [&]<typename T>(std::type_identity<T>) {

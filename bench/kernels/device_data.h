@@ -21,10 +21,23 @@ struct KeyRecipe {
   bool descending = false;
 };
 
-// uint32 or uint64. float32 and float64 take the sums as their bits, above the subnormals.
+// An identifier has the key as its first word, and then words that the key picks.
+// Otherwise uint32 or uint64. float32 and float64 take the sums as their bits, above the
+// subnormals.
 void MakeKeys(const KeyRecipe& recipe, const internal::MutableArrayView& keys);
 
-// Floats in [0, 1), random integers, or bools of which a share `density` are true.
+// Random 16-byte identifiers, in no order.
+struct IdentifierRecipe {
+  // The bits of each word that vary.
+  uint64_t first_mask = ~uint64_t{0};
+  uint64_t second_mask = ~uint64_t{0};
+  // How many different first words are drawn from.
+  uint64_t first_words = ~uint64_t{0};
+};
+
+void MakeIdentifiers(const IdentifierRecipe& recipe, const internal::MutableArrayView& keys);
+
+// Floats in [0, 1), random integers or identifiers, or bools of which a share `density` are true.
 void MakeRandom(uint64_t seed, const internal::MutableArrayView& values, double density = 0.5);
 
 // Whether the first `length` elements have the same bits, or are floats within `tolerance` of

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdio>
 #include <stdexcept>
@@ -98,14 +99,18 @@ Harness::Sample Harness::Compare(const Case& test) {
     return views;
   };
   const auto run = [&](internal::Outputs outputs) {
-    return Take(stream_->Run(test.op, inputs, outputs));
+    if (!test.then) return Take(stream_->Run(test.op, inputs, outputs));
+    const Array middle =
+        Take(Array::Allocate(stream_->allocator(), inputs[0].dtype, inputs[0].length));
+    Take(stream_->Start(test.op, inputs, std::array{middle.mutable_view()}));
+    return Take(stream_->Run(*test.then, std::array{middle.view()}, outputs));
   };
   const auto ours = test.count_only ? std::vector<MutableArrayView>() : make_outputs();
   const auto theirs = make_outputs();
   const auto again = test.tolerance > 0 ? make_outputs() : std::vector<MutableArrayView>();
 
   Sample sample{.our_seconds = 0, .peer_seconds = 0, .length = run(ours), .agree = true};
-  sample.agree = test.peer(inputs, theirs) == sample.length;
+  test.peer(inputs, theirs);
   // Before the timing, where it would clean the cache for one side alone.
   for (int rerun = 0; rerun < 10 && !again.empty(); ++rerun) {
     run(again);
@@ -122,6 +127,7 @@ Harness::Sample Harness::Compare(const Case& test) {
     our_times.push_back(Seconds([&] { run(ours); }));
     peer_times.push_back(Seconds([&] { test.peer(inputs, theirs); }));
   }
+  sample.agree &= (test.reference ? test.reference : test.peer)(inputs, theirs) == sample.length;
   for (size_t column = 0; column < ours.size(); ++column) {
     sample.agree &=
         Agree(ours[column].view(), theirs[column].view(), sample.length, test.tolerance);

@@ -18,10 +18,14 @@ struct Case {
   // What the target is instead where the peer itself is past 90% of a copy's bandwidth.
   std::optional<double> target_near_copy = {};
   internal::Op op;
+  // An operation on the one result of `op`, which is then a temporary of the input's type.
+  std::optional<internal::Op> then = {};
   std::vector<internal::Array> inputs = {};
   bool count_only = false;
   std::string peer_name;
   std::function<int64_t(internal::Inputs, internal::Outputs)> peer;
+  // Gives the right answer, where the peer does another job and is only there to be timed.
+  std::function<int64_t(internal::Inputs, internal::Outputs)> reference = {};
   // For float results that may differ from the peer's. Ours must then repeat bit for bit.
   double tolerance = 0;
   // Elements by which the outputs are misaligned.
@@ -60,7 +64,7 @@ class Harness {
   bool all_agree_ = true;
 };
 
-// Every case, in cases.cc.
 void RunCases(Harness& harness);
+void RunIdentifierCases(Harness& harness);
 
 }  // namespace warpset::bench

@@ -18,6 +18,16 @@ std::string PeerVersion();
 int64_t ThrustSetOperation(internal::SetKind kind, bool descending, internal::Inputs inputs,
                            internal::Outputs outputs);
 
+// A difference or an intersection of ascending identifiers, as structs.
+int64_t ThrustIdentifierSetOperation(internal::SetKind kind, internal::Inputs inputs,
+                                     internal::Outputs outputs);
+
+// The distinct 16-byte identifiers, in order.
+int64_t ThrustAsSet(internal::Inputs inputs, internal::Outputs outputs);
+
+// Of uint64.
+int64_t CubSort(const internal::ArrayView& keys, void* sorted);
+
 // One call for each value column: uint32 keys with float32, or uint64 keys with float64.
 int64_t CubSumByKey(internal::Inputs inputs, internal::Outputs outputs);
 

@@ -82,8 +82,7 @@ template <Element T>
 absl::Status FillN(DeviceContext& context, DevicePtr<T> first, int64_t count,
                    std::type_identity_t<T> value) {
   WARPSET_RETURN_IF_ERROR(internal::gpu::CheckArrays(count, first));
-  internal::gpu::FillElements(context.internal_workspace(), first.get(), count,
-                              internal::kWidthOf<T>, internal::BitCast<internal::BitsOf<T>>(value));
+  internal::gpu::FillElements(context.internal_workspace(), first.get(), count, &value, sizeof(T));
   return context.internal_workspace().Finish();
 }
 

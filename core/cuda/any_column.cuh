@@ -3,12 +3,14 @@
 #pragma once
 
 #include "warpset/base/dtype.h"
+#include "warpset/base/wide_key.h"
 
 namespace warpset::internal::gpu {
 
 // Reads as a pointer to its own type.
 struct AnyColumn {
-  static_assert(kAllDTypes.size() == 11, "each Visit method below must handle the new dtype");
+  static_assert(kAllDTypes.size() == 11 && kIdentifierDTypes.size() == 3,
+                "each Visit method below must handle the new dtype");
 
   const void* data;
   DType dtype;
@@ -25,7 +27,7 @@ struct AnyColumn {
     if (dtype == DType::kUint8 || dtype == DType::kBool) visit(As<uint8_t>());
   }
 
-  // For any dtype, and with int64 as itself, so that a conversion to double is right.
+  // For any number, and with int64 as itself, so that a conversion to double is right.
   template <typename Visit>
   __device__ void VisitNumber(Visit visit) const {
     if (dtype == DType::kFloat64) return visit(As<double>());
@@ -34,7 +36,7 @@ struct AnyColumn {
     VisitInteger(visit);
   }
 
-  // With the unsigned integer of the dtype's width.
+  // With the unsigned integer of a number's width.
   template <typename Visit>
   __device__ void VisitWidth(Visit visit) const {
     using enum DType;
@@ -44,7 +46,15 @@ struct AnyColumn {
     visit(As<uint8_t>());
   }
 
-  // With a type whose keys are equal where the dtype's are.
+  // With a type of any dtype's size.
+  template <typename Visit>
+  __device__ void VisitSize(Visit visit) const {
+    if (dtype == DType::kBytes32) return visit(As<WideKey<4>>());
+    if (dtype == DType::kBytes16 || dtype == DType::kUuid) return visit(As<WideKey<2>>());
+    VisitWidth(visit);
+  }
+
+  // With a type whose keys are equal where a number's are.
   template <typename Visit>
   __device__ void VisitEquality(Visit visit) const {
     if (dtype == DType::kFloat64) return visit(As<double>());
@@ -58,17 +68,17 @@ struct AnyColumn {
   }
 };
 
-// Indexes as an array of `Wide`, which is int64_t, uint64_t or double.
-template <typename Wide>
+// Indexes as an array of `Number`, which is int64_t, uint64_t or double.
+template <typename Number>
 struct WidenedColumn {
   AnyColumn column;
 
-  __device__ Wide operator[](int64_t row) const {
-    if constexpr (std::is_floating_point_v<Wide>) {
+  __device__ Number operator[](int64_t row) const {
+    if constexpr (std::is_floating_point_v<Number>) {
       return column.dtype == DType::kFloat32 ? column.As<float>()[row] : column.As<double>()[row];
     } else {
-      Wide value = 0;
-      column.VisitInteger([&](const auto* typed) { value = static_cast<Wide>(typed[row]); });
+      Number value = 0;
+      column.VisitInteger([&](const auto* typed) { value = static_cast<Number>(typed[row]); });
       return value;
     }
   }

@@ -25,7 +25,7 @@ __global__ void __launch_bounds__(kTileThreads)
     const Tile tile(start, ranges.end());
     const auto x = tile.Load(keys);
     const auto previous = tile.Make([&](int item) {
-      if (item % Tile::kPackSize != 0) return x[item - 1];
+      if (item % Tile::kPackSize > 0) return x[item - 1];
       return tile.Has(item) && tile.Index(item) > 0 ? keys[tile.Index(item) - 1] : x[item];
     });
 
@@ -58,7 +58,7 @@ absl::StatusOr<OrderReport> CheckOrder(Workspace& workspace, const ArrayView& ke
   if (keys.length < 2) return OrderReport{};
   const auto launch = [&](uint64_t* minima) {
     const BlockRanges ranges(keys.length);
-    VisitNumber(keys.dtype, [&]<typename T>(std::type_identity<T>) {
+    VisitKey(keys.dtype, [&]<typename T>(std::type_identity<T>) {
       LaunchGrid(workspace, {ranges.blocks(), kTileWarps}, CheckOrderKernel<T>, keys.as<T>(),
                  ranges, minima);
     });

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "warpset/base/host_device.h"
-#include "warpset/base/width.h"
+#include "warpset/cuda/any_column.cuh"
 
 namespace warpset::internal::gpu {
 
@@ -29,7 +29,7 @@ struct OneColumn {
   }
 };
 
-// Their number and widths are known only at run time.
+// Their number and dtypes are known only at run time.
 struct AnyColumns {
   static constexpr int kCapacity = 8;
 
@@ -37,27 +37,28 @@ struct AnyColumns {
     const void* a = nullptr;
     const void* b = nullptr;
     void* out = nullptr;
-    Width width = Width::k1;
+    DType dtype = DType::kBool;
+
+    template <typename Visitor>
+    __device__ void Visit(Visitor visit) const {
+      AnyColumn{a, dtype}.VisitSize([&]<typename T>(const T* typed) {
+        visit(typed, static_cast<const T*>(b), static_cast<T*>(out));
+      });
+    }
   };
 
   Column columns[kCapacity];
   int count = 0;
 
-  void Add(const void* a, const void* b, void* out, Width width) {
-    columns[count++] = {a, b, out, width};
+  void Add(const void* a, const void* b, void* out, DType dtype) {
+    columns[count++] = {a, b, out, dtype};
   }
 
   WARPSET_HOST_DEVICE bool empty() const { return count == 0; }
   template <typename Visit>
   __device__ void ForEach(Visit visit) const {
 #pragma unroll 1
-    for (int index = 0; index < count; ++index) {
-      const Column& column = columns[index];
-      VisitBits(column.width, [&]<typename T>(T) {
-        visit(static_cast<const T*>(column.a), static_cast<const T*>(column.b),
-              static_cast<T*>(column.out));
-      });
-    }
+    for (int index = 0; index < count; ++index) columns[index].Visit(visit);
   }
 };
 

@@ -163,6 +163,7 @@ absl::StatusOr<std::unique_ptr<Backend>> CudaBackend::Create(const CudaOptions& 
         "the memory limit of %s is more than the %s of the %s; lower it", FormatBytes(limit),
         FormatBytes(static_cast<int64_t>(total)), properties.name));
   }
+  WARPSET_RETURN_IF_ERROR(pool->KeepUpTo(limit));
 
   auto pinned = std::make_unique<PinnedAllocator>();
   WARPSET_ASSIGN_OR_RETURN(auto staging, StagingPool::Create(*pinned, options.staging_bytes));
@@ -213,7 +214,6 @@ absl::StatusOr<StreamLease> CudaBackend::AcquireStream(Priority priority) {
 }
 
 int64_t CudaBackend::ScratchBytes(const Op& op, InputTypes inputs) const {
-  if (HasIdentifiers(inputs)) return 0;
   return TileStateBytes(std::min(TraitsOf(op, inputs).bytes_read, MostBytes(inputs))) +
          std::visit([&](const auto& each) { return gpu::ScratchBytes(each, inputs); }, op);
 }

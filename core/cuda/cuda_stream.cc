@@ -11,7 +11,6 @@
 #include "warpset/base/overloaded.h"
 #include "warpset/base/status.h"
 #include "warpset/cuda/event_stopwatch.h"
-#include "warpset/cuda/identifiers.h"
 #include "warpset/cuda/jit/program_cache.h"
 #include "warpset/cuda/kernels.h"
 
@@ -105,7 +104,6 @@ absl::StatusOr<T> CudaStream::Started(absl::StatusOr<T> result) {
 }
 
 absl::StatusOr<int64_t> CudaStream::Start(const Op& op, Inputs inputs, Outputs outputs) {
-  if (HasIdentifiers(inputs) || HasIdentifiers(outputs)) return gpu::NoKernelForIdentifiers();
   WARPSET_RETURN_IF_ERROR(SelectDevice());
   const auto run = [&](const auto& chosen) {
     return gpu::Run(*workspace_, chosen, inputs, outputs);
@@ -130,7 +128,6 @@ void CudaStream::Prefetch(const FusedOp& op) {
 }
 
 absl::StatusOr<OrderReport> CudaStream::CheckOrder(const ArrayView& keys) {
-  if (IsIdentifier(keys.dtype)) return gpu::NoKernelForIdentifiers();
   WARPSET_RETURN_IF_ERROR(SelectDevice());
   return Started(gpu::CheckOrder(*workspace_, keys));
 }

@@ -49,6 +49,9 @@ class CudaStream final : public Stream {
   absl::StatusOr<absl::Cord> Read(const Array& source, int64_t byte_offset,
                                   int64_t byte_count) override;
   absl::Status Synchronize() override;
+  void SetCancellation(const absl::FunctionRef<absl::Status()>* check) override {
+    workspace_->SetCancellation(check);
+  }
   Stopwatch& stopwatch() override { return *stopwatch_; }
 
  private:

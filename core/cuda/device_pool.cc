@@ -42,6 +42,12 @@ absl::StatusOr<std::unique_ptr<DevicePool>> DevicePool::Create(int device) {
 
 DevicePool::~DevicePool() { static_cast<void>(cudaMemPoolDestroy(handle_)); }
 
+absl::Status DevicePool::KeepUpTo(int64_t bytes) {
+  // The driver takes memory 32 MiB at a time, and a pool in full use shouldn't give back the last.
+  uint64_t threshold = bytes + (int64_t{64} << 20);
+  return CudaStatus(cudaMemPoolSetAttribute(handle_, cudaMemPoolAttrReleaseThreshold, &threshold));
+}
+
 int64_t DevicePool::reserved_bytes() const {
   uint64_t bytes = 0;
   static_cast<void>(cudaSetDevice(device_));

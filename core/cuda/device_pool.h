@@ -23,6 +23,10 @@ class DevicePool {
   int device() const { return device_; }
   cudaMemPool_t handle() const { return handle_; }
 
+  // From now on, whenever a stream is waited for, the pool gives back what is free and well beyond
+  // this.
+  absl::Status KeepUpTo(int64_t bytes);
+
   // Bytes held from the device, in use or not.
   int64_t reserved_bytes() const;
 

@@ -95,9 +95,11 @@ Length Run(Workspace& workspace, const Unary& op, Inputs inputs, Outputs outputs
 }
 
 Length Run(Workspace& workspace, const Binary& op, Inputs inputs, Outputs outputs) {
-  VisitDType(inputs[0].dtype, [&]<typename T>(std::type_identity<T>) {
+  VisitElement(inputs[0].dtype, [&]<typename T>(std::type_identity<T>) {
     if (outputs[0].dtype == DType::kBool) {
       LaunchBinary<T, bool>(workspace, op, inputs, outputs);
+    } else if constexpr (Wide<T>) {
+      LaunchBinary<T, T>(workspace, op, inputs, outputs);
     } else if (op.function == BinaryFunction::kDivide) {
       LaunchBinary<T, std::invoke_result_t<element::Divide, T, T>>(workspace, op, inputs, outputs);
     } else {
@@ -109,7 +111,7 @@ Length Run(Workspace& workspace, const Binary& op, Inputs inputs, Outputs output
 
 Length Run(Workspace& workspace, const Where& /*op*/, Inputs inputs, Outputs outputs) {
   const int64_t length = BroadcastLength(inputs);
-  VisitWidth(inputs[1].dtype, [&]<typename Bits>(std::type_identity<Bits>) {
+  VisitSize(inputs[1].dtype, [&]<typename Bits>(std::type_identity<Bits>) {
     LaunchTiles<ThreadTileOf<Bits>>(workspace, length, WhereKernel<Bits>,
                                     BroadcastOf<uint8_t>(inputs[0]), BroadcastOf<Bits>(inputs[1]),
                                     BroadcastOf<Bits>(inputs[2]), outputs[0].as<Bits>(), length);

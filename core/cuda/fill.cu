@@ -12,43 +12,61 @@ constexpr int kFillWarps = 8;
 constexpr int kFillVectors = 4;
 constexpr int kFillBlockBytes = kFillWarps * kWarpSize * kFillVectors * sizeof(uint4);
 
+// What the bytes become, by their addresses modulo its size, which every element's divides.
+struct FillPattern {
+  alignas(uint4) uint8_t bytes[sizeof(Bytes32)];
+};
+
 // Blocks take aligned ranges of memory, whatever the range's own alignment, so only the two
-// vectors at its ends are partial. Elements are aligned, so one pattern serves every address.
+// vectors at its ends are partial.
 __global__ void __launch_bounds__(kFillWarps* kWarpSize)
-    FillKernel(uintptr_t begin, uintptr_t end, uint64_t pattern) {
+    FillKernel(uintptr_t begin, uintptr_t end, const __grid_constant__ FillPattern pattern) {
+  const auto* const halves = reinterpret_cast<const uint4*>(pattern.bytes);
+  const uint4 even = halves[0];
+  const uint4 odd = halves[1];
   const uintptr_t block_begin = (begin / kFillBlockBytes + blockIdx.x) * kFillBlockBytes;
 #pragma unroll
   for (int vector = 0; vector < kFillVectors; ++vector) {
     const uintptr_t at = block_begin + (vector * blockDim.x + threadIdx.x) * sizeof(uint4);
     if (at >= begin && at + sizeof(uint4) <= end) {
-      *reinterpret_cast<ulonglong2*>(at) = {pattern, pattern};
+      *reinterpret_cast<uint4*>(at) = threadIdx.x % 2 == 0 ? even : odd;
       continue;
     }
 #pragma unroll 1
     for (uintptr_t byte = max(at, begin); byte < min(at + sizeof(uint4), end); ++byte) {
-      *reinterpret_cast<uint8_t*>(byte) = static_cast<uint8_t>(pattern >> (byte % 8 * 8));
+      *reinterpret_cast<uint8_t*>(byte) = pattern.bytes[byte % sizeof(pattern)];
     }
   }
 }
 
+void FillWithScalar(Workspace& workspace, void* first, int64_t count, DType dtype,
+                    const Scalar& value) {
+  const uint64_t bits = value.Bits(dtype).value_or(0);
+  const void* const element =
+      IsIdentifier(dtype) ? value.bytes().data() : static_cast<const void*>(&bits);
+  FillElements(workspace, first, count, element, ByteWidth(dtype));
+}
+
 }  // namespace
 
-void FillElements(Workspace& workspace, void* first, int64_t count, Width width, uint64_t bits) {
+void FillElements(Workspace& workspace, void* first, int64_t count, const void* element,
+                  int width) {
   if (count == 0) return;
-  VisitBits(width, [&]<typename T>(T) {
-    static_assert(sizeof(T) <= sizeof(bits));
-    for (size_t filled = sizeof(T); filled < sizeof(bits); filled *= 2) bits |= bits << 8 * filled;
-  });
   const auto begin = reinterpret_cast<uintptr_t>(first);
-  const int64_t bytes = count * ByteCount(width);
+  FillPattern pattern;
+  for (size_t byte = 0; byte < sizeof(pattern); ++byte) {
+    pattern.bytes[(begin + byte) % sizeof(pattern)] =
+        static_cast<const uint8_t*>(element)[byte % width];
+  }
+  const int64_t bytes = count * width;
   const int64_t blocks =
       CeilDiv(static_cast<int64_t>(begin % kFillBlockBytes) + bytes, kFillBlockBytes);
-  LaunchGrid(workspace, {blocks, kFillWarps}, FillKernel, begin, begin + bytes, bits);
+  LaunchGrid(workspace, {blocks, kFillWarps}, FillKernel, begin, begin + bytes, pattern);
 }
 
 Length Run(Workspace& workspace, const Full& op, Inputs inputs, Outputs outputs) {
   const int64_t length = inputs.empty() ? static_cast<int64_t>(op.length) : inputs[0].length;
-  FillElements(workspace, outputs[0].data, length, WidthOf(op.dtype), *op.value.Bits(op.dtype));
+  FillWithScalar(workspace, outputs[0].data, length, op.dtype, op.value);
   return length;
 }
 
@@ -65,8 +83,7 @@ Length Run(Workspace& workspace, const Fill& op, Inputs inputs, Outputs outputs)
         cudaMemcpyAsync(target + from * width, source.as<std::byte>() + from * width,
                         (to - from) * width, cudaMemcpyDeviceToDevice, workspace.stream()));
   }
-  FillElements(workspace, target + start * width, count, WidthOf(source.dtype),
-               *op.value.Bits(source.dtype));
+  FillWithScalar(workspace, target + start * width, count, source.dtype, op.value);
   return source.length;
 }
 

@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(kTileThreads)
 
 Length Run(Workspace& workspace, const Hash& op, Inputs inputs, Outputs outputs) {
   const ArrayView& values = inputs[0];
-  VisitNumber(values.dtype, [&]<typename T>(std::type_identity<T>) {
+  VisitKey(values.dtype, [&]<typename T>(std::type_identity<T>) {
     LaunchTiles<ThreadTileOf<T, uint64_t>>(workspace, values.length, HashKernel<T>, op,
                                            values.as<T>(), outputs[0].as<uint64_t>(),
                                            values.length);

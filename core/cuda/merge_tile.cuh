@@ -104,7 +104,7 @@ class MergeTile {
 
   // A user's comparator sees real keys only. Ours are cheaper to run than to branch around.
   __device__ bool Precedes(bool real, const Key& left, const Key& right) const {
-    return ((kIsTotal<Less> && std::is_arithmetic_v<Key>) || real) && inputs_.less(left, right);
+    return (kOrdersByValue<Less, Key> || real) && inputs_.less(left, right);
   }
 
   __device__ LaneInputs LaneRange() const {

@@ -8,8 +8,8 @@
 #include <optional>
 
 #include "warpset/cuda/hash.h"
+#include "warpset/cuda/long_runs.cuh"
 #include "warpset/cuda/prefix_sort.h"
-#include "warpset/cuda/selection.cuh"
 
 namespace warpset::internal::gpu {
 namespace {
@@ -22,8 +22,7 @@ constexpr int kLongestUsualRun = 20;
 // It must save this many keys a pass to repay the sample.
 constexpr int64_t kLeastSavedKeys = int64_t{1} << 24;
 
-// A run is long if it has two rows that are multiples of this, so a short one has under twice as
-// many.
+// See IsInLongRun.
 constexpr int kAnchorRows = 64;
 constexpr int kHaloRows = 2 * kAnchorRows;
 constexpr int kRunItems = 8;
@@ -135,30 +134,6 @@ __global__ void __launch_bounds__(kTileThreads)
   }
 }
 
-struct IsInLongRun {
-  const uint64_t* keys;
-  int64_t rows;
-  KeyBits bits;
-
-  __device__ bool operator()(int64_t row) const {
-    const uint64_t prefix = bits.PrefixOf(keys[row]);
-    const auto reaches = [&](int anchors_away) {
-      const int64_t anchor = (row / kAnchorRows + anchors_away) * kAnchorRows;
-      return anchor >= 0 && anchor < rows && bits.PrefixOf(keys[anchor]) == prefix;
-    };
-    return (reaches(0) && (reaches(-1) || reaches(1))) || (reaches(1) && reaches(2));
-  }
-};
-
-// The inverse of GatherRows().
-__global__ void __launch_bounds__(Selection::kWarpsPerBlock* kWarpSize)
-    ScatterRowsKernel(Selection selection, const uint64_t* packed, uint64_t* column) {
-  ForEachListedRound(selection, [&](const auto& list, int64_t first, int count, int64_t offset) {
-    for (int k = LaneIndex(); k < count; k += kWarpSize)
-      column[first + list[k]] = packed[offset + k];
-  });
-}
-
 // Where the shortest prefix that is enough begins, if sorting by it would gain.
 absl::StatusOr<std::optional<int>> ChoosePrefix(Workspace& workspace, const RadixSortJob& job) {
   const int64_t rows = job.keys.length;
@@ -189,9 +164,8 @@ absl::StatusOr<std::optional<int>> ChoosePrefix(Workspace& workspace, const Radi
 absl::Status SortLongRuns(Workspace& workspace, const RadixSortJob& job, KeyBits bits) {
   const int64_t rows = job.keys.length;
   auto* const keys = static_cast<uint64_t*>(job.sorted_keys);
-  WARPSET_ASSIGN_OR_RETURN(auto selection, SelectionBuffer::Create(workspace, rows));
-  MarkRows(workspace, *selection, MarkWhere<IsInLongRun>{{keys, rows, bits}});
-  PlaceRows(workspace, *selection);
+  WARPSET_ASSIGN_OR_RETURN(const auto selection,
+                           SelectLongRuns(workspace, {keys, rows, bits.prefix, kAnchorRows}));
   WARPSET_ASSIGN_OR_RETURN(const int64_t count, AwaitTotal(workspace));
   // The copies of more wouldn't fit in the scratch that a radix sort is allowed.
   if (count > rows / 4) return RadixSort(workspace, job);
@@ -208,10 +182,8 @@ absl::Status SortLongRuns(Workspace& workspace, const RadixSortJob& job, KeyBits
                                                 .sorted_values = has_values ? copy(3) : nullptr,
                                                 .begin_bit = job.begin_bit,
                                                 .end_bit = job.end_bit}));
-  const Grid grid = WarpPerSpan(*selection);
-  LaunchGrid(workspace, grid, ScatterRowsKernel, *selection, copy(1), keys);
-  if (has_values)
-    LaunchGrid(workspace, grid, ScatterRowsKernel, *selection, copy(3), job.sorted_values);
+  ScatterRows(workspace, *selection, copy(1), keys);
+  if (has_values) ScatterRows(workspace, *selection, copy(3), job.sorted_values);
   return absl::OkStatus();
 }
 

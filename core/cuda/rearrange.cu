@@ -6,6 +6,7 @@
 #include "warpset/cuda/kernels.h"
 #include "warpset/cuda/launch.cuh"
 #include "warpset/cuda/minima.cuh"
+#include "warpset/cuda/search.cuh"
 #include "warpset/cuda/sets/packed_lookups.h"
 #include "warpset/cuda/thread_tile.cuh"
 
@@ -24,7 +25,7 @@ __global__ void __launch_bounds__(kTileThreads)
     return std::is_signed_v<Index> && static_cast<int64_t>(index) < 0 ? index + value_count : index;
   });
   tile.Store(results, tile.Make([&](int item) {
-    return positions[item] < value_count ? values[positions[item]] : Bits{0};
+    return positions[item] < value_count ? values[positions[item]] : Bits{};
   }));
 
   uint64_t outside = kNoMinimum;
@@ -39,13 +40,63 @@ __global__ void __launch_bounds__(kTileThreads)
     SliceKernel(const Bits* first, int64_t step, Bits* results, int64_t length) {
   const ThreadTileOf<Bits> tile(length);
   tile.Store(results, tile.Make([&](int item) {
-    return tile.Has(item) ? first[tile.Index(item) * step] : Bits{0};
+    return tile.Has(item) ? first[tile.Index(item) * step] : Bits{};
   }));
+}
+
+// As many of a concatenation's parts as a kernel's arguments hold. Each begins a new tile.
+struct PartBatch {
+  static constexpr int kCapacity = 160;
+  // A longer part repays a launch of its own, by the driver, which is quick at any alignment.
+  static constexpr int64_t kMostBytes = int64_t{16} << 20;
+
+  struct Part {
+    const void* data;
+    int64_t offset;
+    int length;
+    int first_tile;
+  };
+
+  Part parts[kCapacity];
+  int count;
+  int tiles;
+};
+
+template <typename Bits>
+__global__ void __launch_bounds__(kTileThreads)
+    ConcatenateKernel(const __grid_constant__ PartBatch batch, Bits* results) {
+  using Tile = ThreadTileOf<Bits>;
+  const auto block = static_cast<int>(blockIdx.x);
+  const auto is_later = [&](int part) { return batch.parts[part].first_tile > block; };
+  const PartBatch::Part& part = batch.parts[FirstWhere(1, batch.count, is_later) - 1];
+  const Tile tile((block - part.first_tile) * Tile::kTile, part.length);
+  tile.Store(results + part.offset, tile.Load(static_cast<const Bits*>(part.data)));
+}
+
+template <typename Bits>
+Length ConcatenateAs(Workspace& workspace, Inputs parts, Bits* results) {
+  PartBatch batch = {};
+  int64_t length = 0;
+  for (const ArrayView& part : parts) {
+    if (part.bytes() > PartBatch::kMostBytes) {
+      WARPSET_RETURN_IF_CUDA_ERROR(cudaMemcpyAsync(results + length, part.data, part.bytes(),
+                                                   cudaMemcpyDeviceToDevice, workspace.stream()));
+    } else if (const auto count = static_cast<int>(part.length); count > 0) {
+      batch.parts[batch.count++] = {part.data, length, count, batch.tiles};
+      batch.tiles += CeilDiv(count, ThreadTileOf<Bits>::kTile);
+    }
+    length += part.length;
+    if (batch.count == PartBatch::kCapacity || (&part == &parts.back() && batch.count > 0)) {
+      LaunchGrid(workspace, {batch.tiles, kTileWarps}, ConcatenateKernel<Bits>, batch, results);
+      batch.count = batch.tiles = 0;
+    }
+  }
+  return length;
 }
 
 void LaunchTake(Workspace& workspace, const ArrayView& values, const ArrayView& indices,
                 const MutableArrayView& results, uint64_t* first_outside) {
-  VisitWidth(values.dtype, [&]<typename Bits>(std::type_identity<Bits>) {
+  VisitSize(values.dtype, [&]<typename Bits>(std::type_identity<Bits>) {
     VisitDType(indices.dtype, [&]<typename Index>(std::type_identity<Index>) {
       if constexpr (std::is_integral_v<Index> && !std::is_same_v<Index, bool>) {
         LaunchTiles<ThreadTileOf<Bits, Index>>(
@@ -79,7 +130,7 @@ Length Run(Workspace& workspace, const Take& /*op*/, Inputs inputs, Outputs outp
 Length Run(Workspace& workspace, const Slice& op, Inputs inputs, Outputs outputs) {
   const Slice::Span span = op.Resolve(inputs[0].length);
   if (span.count == 0) return 0;
-  VisitWidth(inputs[0].dtype, [&]<typename Bits>(std::type_identity<Bits>) {
+  VisitSize(inputs[0].dtype, [&]<typename Bits>(std::type_identity<Bits>) {
     LaunchTiles<ThreadTileOf<Bits>>(workspace, span.count, SliceKernel<Bits>,
                                     inputs[0].as<Bits>() + span.first, op.step,
                                     outputs[0].as<Bits>(), span.count);
@@ -88,15 +139,9 @@ Length Run(Workspace& workspace, const Slice& op, Inputs inputs, Outputs outputs
 }
 
 Length Run(Workspace& workspace, const Concatenate& /*op*/, Inputs inputs, Outputs outputs) {
-  int64_t length = 0;
-  for (const ArrayView& part : inputs) {
-    if (part.length == 0) continue;
-    std::byte* const target = outputs[0].as<std::byte>() + length * ByteWidth(part.dtype);
-    WARPSET_RETURN_IF_CUDA_ERROR(cudaMemcpyAsync(target, part.data, part.bytes(),
-                                                 cudaMemcpyDeviceToDevice, workspace.stream()));
-    length += part.length;
-  }
-  return length;
+  return VisitSize(outputs[0].dtype, [&]<typename Bits>(std::type_identity<Bits>) {
+    return ConcatenateAs(workspace, inputs, outputs[0].as<Bits>());
+  });
 }
 
 int64_t ScratchBytes(const Take&, InputTypes) { return 0; }

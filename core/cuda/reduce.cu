@@ -3,12 +3,14 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 #include <limits>
 #include <type_traits>
 
 #include "warpset/base/key_order.h"
+#include "warpset/cuda/fill.h"
 #include "warpset/cuda/in_order.cuh"
 #include "warpset/cuda/kernels.h"
 #include "warpset/cuda/launch.cuh"
@@ -40,6 +42,8 @@ struct ScalarResult {
       for (int byte = 0; byte < width; ++byte) {
         static_cast<uint8_t*>(address)[byte] = static_cast<uint8_t>(total >> 8 * byte);
       }
+    } else if constexpr (Wide<State>) {
+      *static_cast<State*>(address) = total;
     } else if constexpr (!std::is_floating_point_v<State>) {
       *static_cast<decltype(total.value)*>(address) = total.value;
     } else if (width == sizeof(float)) {
@@ -159,6 +163,10 @@ absl::Status FindExtreme(Workspace& workspace, const T* values, int64_t length,
   if constexpr (std::is_floating_point_v<T>) {
     const Indexed<T> identity = {kLeast ? Limits::infinity() : -Limits::infinity(), kMaxLength};
     return FoldAll<InOrder<Pick>>(workspace, values, length, identity, result);
+  } else if constexpr (Wide<T>) {
+    T identity;
+    std::memset(&identity, kLeast ? 0xff : 0, sizeof(T));
+    return FoldAll<Pick>(workspace, values, length, identity, result);
   } else {
     using State = decltype(+T{});
     return FoldAll<Pick>(workspace, values, length, State{kLeast ? Limits::max() : Limits::min()},
@@ -171,40 +179,59 @@ absl::Status CopyElement(Workspace& workspace, const void* element, ScalarResult
                                     workspace.stream()));
 }
 
+// For the reducers that PicksAnElement().
 template <typename T>
-absl::Status ReduceAs(Workspace& workspace, Reducer reducer, const ArrayView& input,
-                      ScalarResult result) {
+absl::Status PickAs(Workspace& workspace, Reducer reducer, const ArrayView& input,
+                    ScalarResult result) {
   const T* const values = input.as<T>();
-  const auto* const bits = input.as<BitsOf<T>>();
   const int64_t length = input.length;
+  if (reducer == Reducer::kMin) return FindExtreme<Minimum>(workspace, values, length, result);
+  if (reducer == Reducer::kMax) return FindExtreme<Maximum>(workspace, values, length, result);
+  return CopyElement(workspace, values + (reducer == Reducer::kFirst ? 0 : length - 1), result);
+}
+
+absl::Status ReduceArray(Workspace& workspace, Reducer reducer, const ArrayView& input,
+                         ScalarResult result) {
+  const int64_t length = input.length;
+  const auto fold_numbers = [&]<typename Fold>(Fold, int identity) {
+    return VisitNumber(input.dtype, [&]<typename T>(std::type_identity<T>) {
+      return FoldAll<Fold>(workspace, input.as<T>(), length, static_cast<Widened<T>>(identity),
+                           result);
+    });
+  };
+  const auto fold_bits = [&]<typename Fold>(Fold, uint64_t identity) {
+    return VisitWidth(input.dtype, [&]<typename Bits>(std::type_identity<Bits>) {
+      return FoldAll<Fold>(workspace, input.as<Bits>(), length, identity, result);
+    });
+  };
   switch (reducer) {
     case Reducer::kSum:
-      return FoldAll<element::Add>(workspace, values, length, Widened<T>{0}, result);
+      return fold_numbers(element::Add{}, 0);
     case Reducer::kProd:
-      return FoldAll<element::Multiply>(workspace, values, length, Widened<T>{1}, result);
+      return fold_numbers(element::Multiply{}, 1);
     case Reducer::kMin:
-      return FindExtreme<Minimum>(workspace, values, length, result);
     case Reducer::kMax:
-      return FindExtreme<Maximum>(workspace, values, length, result);
+    case Reducer::kFirst:
+    case Reducer::kLast:
+      return VisitKey(input.dtype, [&]<typename T>(std::type_identity<T>) {
+        return PickAs<T>(workspace, reducer, input, result);
+      });
     case Reducer::kMean:
       result.divisor = static_cast<double>(length);
-      return FoldAll<element::Add>(workspace, values, length, 0.0, result);
+      return VisitNumber(input.dtype, [&]<typename T>(std::type_identity<T>) {
+        return FoldAll<element::Add>(workspace, input.as<T>(), length, 0.0, result);
+      });
     case Reducer::kCount:
-      // Folding nothing stores the identity.
-      return FoldAll<element::Or>(workspace, bits, 0, static_cast<uint64_t>(length), result);
-    case Reducer::kFirst:
-      return CopyElement(workspace, values, result);
-    case Reducer::kLast:
-      return CopyElement(workspace, values + length - 1, result);
+      FillElements(workspace, result.address, 1, &length, sizeof(length));
+      return absl::OkStatus();
     case Reducer::kAnd:
-      return FoldAll<element::And>(workspace, bits, length,
-                                   input.dtype == DType::kBool ? 1 : ~uint64_t{0}, result);
+      return fold_bits(element::And{}, input.dtype == DType::kBool ? 1 : ~uint64_t{0});
     case Reducer::kOr:
-      return FoldAll<element::Or>(workspace, bits, length, uint64_t{0}, result);
+      return fold_bits(element::Or{}, 0);
     case Reducer::kXor:
       break;
   }
-  return FoldAll<element::Xor>(workspace, bits, length, uint64_t{0}, result);
+  return fold_bits(element::Xor{}, 0);
 }
 
 template <typename T>
@@ -224,9 +251,7 @@ absl::Status CumsumAs(Workspace& workspace, const ArrayView& input,
 
 Length Run(Workspace& workspace, const Reduce& op, Inputs inputs, Outputs outputs) {
   const ScalarResult result = {outputs[0].data, ByteWidth(outputs[0].dtype)};
-  WARPSET_RETURN_IF_ERROR(VisitNumber(inputs[0].dtype, [&]<typename T>(std::type_identity<T>) {
-    return ReduceAs<T>(workspace, op.reducer, inputs[0], result);
-  }));
+  WARPSET_RETURN_IF_ERROR(ReduceArray(workspace, op.reducer, inputs[0], result));
   return 1;
 }
 

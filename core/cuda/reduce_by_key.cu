@@ -10,10 +10,9 @@ namespace {
 // Calls `visit` with a type that is equal where keys of `dtype` are.
 template <typename Visit>
 auto VisitEquality(DType dtype, Visit visit) {
-  return VisitDType(dtype, [&]<typename T>(std::type_identity<T>) {
-    return visit(
-        std::type_identity<std::conditional_t<std::is_floating_point_v<T>, T, BitsOf<T>>>{});
-  });
+  if (dtype == DType::kFloat32) return visit(std::type_identity<float>{});
+  if (dtype == DType::kFloat64) return visit(std::type_identity<double>{});
+  return VisitSize(dtype, visit);
 }
 
 template <typename Keys, typename SameRun>
@@ -22,15 +21,15 @@ void MarkHeads(Workspace& workspace, const Selection& heads, Keys keys, SameRun 
   MarkRows(workspace, heads, MarkWhere<StartsRun<Keys, SameRun>>{{keys, same_run}}, add);
 }
 
-template <typename Wide>
+template <typename Number>
 void MarkDistantKeys(Workspace& workspace, const Selection& heads, const ReduceByKey& op,
                      const ArrayView& keys, bool add) {
-  const WidenedColumn<Wide> column{{keys.data, keys.dtype}};
-  const KeyDistance<Wide> distance = *op.distance.As<KeyDistance<Wide>>();
+  const WidenedColumn<Number> column{{keys.data, keys.dtype}};
+  const KeyDistance<Number> distance = *op.distance.As<KeyDistance<Number>>();
   if (op.predicate == RunPredicate::kBucket) {
-    MarkHeads(workspace, heads, column, SameBucket<Wide>{distance}, add);
+    MarkHeads(workspace, heads, column, SameBucket<Number>{distance}, add);
   } else {
-    MarkHeads(workspace, heads, column, WithinGap<Wide>{distance}, add);
+    MarkHeads(workspace, heads, column, WithinGap<Number>{distance}, add);
   }
 }
 
@@ -68,7 +67,7 @@ absl::StatusOr<SelectionBuffer> FindRuns(Workspace& workspace, const ReduceByKey
   return heads;
 }
 
-// Calls `visit` with the Fold of any reducer but `first`, which is a gather.
+// Calls `visit` with the Fold that counts, or that reduces numbers. `first` is a gather instead.
 template <typename Visit>
 absl::Status VisitFold(Reducer reducer, const ArrayView& values, const MutableArrayView& out,
                        Visit visit) {
@@ -88,8 +87,6 @@ absl::Status VisitFold(Reducer reducer, const ArrayView& values, const MutableAr
     return of_integers(values.dtype, for_integers);
   };
   const uint64_t sign = IsSigned(values.dtype) ? KeyRank(int64_t{0}) : 0;
-  const DType bits =
-      VisitWidth(values.dtype, []<typename T>(std::type_identity<T>) { return DTypeOf<T>(); });
   switch (reducer) {
     case Reducer::kSum:
       return of_numbers(Plus{}, Plus{});
@@ -107,11 +104,26 @@ absl::Status VisitFold(Reducer reducer, const ArrayView& values, const MutableAr
     case Reducer::kAnd:
     case Reducer::kOr:
     case Reducer::kXor:
-      return of_integers(bits, Bitwise::Of(reducer));
+      return of_integers(
+          VisitWidth(values.dtype, []<typename T>(std::type_identity<T>) { return DTypeOf<T>(); }),
+          Bitwise::Of(reducer));
     case Reducer::kFirst:
       break;
   }
   return absl::InternalError("the first of a run is gathered, not folded");
+}
+
+absl::Status ReduceRuns(Workspace& workspace, const Selection& heads, Reducer reducer,
+                        const ArrayView& values, const MutableArrayView& out) {
+  if (reducer == Reducer::kFirst) {
+    GatherColumn(workspace, heads, values, out);
+    return absl::OkStatus();
+  }
+  const auto fold_runs = [&](const auto& fold) { return FoldRuns(workspace, heads, fold); };
+  if (!IsIdentifier(out.dtype)) return VisitFold(reducer, values, out, fold_runs);
+  return VisitWideKey(out.dtype, [&]<typename Key>(std::type_identity<Key>) {
+    return fold_runs(TypedFold<Key, PickIdentifier>{values.as<Key>(), out.as<Key>(), {reducer}});
+  });
 }
 
 bool FitsOneLaunch(const ReduceByKey& op, Inputs inputs, Outputs outputs) {
@@ -119,7 +131,7 @@ bool FitsOneLaunch(const ReduceByKey& op, Inputs inputs, Outputs outputs) {
     return column.length * std::max(ByteWidth(column.dtype), 4);
   };
   return op.key_columns == 1 && outputs.size() == 2 && op.predicate == RunPredicate::kEqual &&
-         op.reducers[0] != Reducer::kFirst &&
+         op.reducers[0] != Reducer::kFirst && !HasIdentifiers(inputs) &&
          bytes(inputs[0]) + bytes(inputs[1]) <= kMostBytesFoldedAtOnce;
 }
 
@@ -136,14 +148,12 @@ Length Run(Workspace& workspace, const ReduceByKey& op, Inputs inputs, Outputs o
   }
 
   WARPSET_ASSIGN_OR_RETURN(const auto heads, FindRuns(workspace, op, inputs, outputs));
-  const auto fold_runs = [&](const auto& fold) { return FoldRuns(workspace, *heads, fold); };
-  for (size_t column = op.key_columns; column < outputs.size(); ++column) {
-    const ArrayView& values = inputs[column];
-    if (const Reducer reducer = op.reducers[column - op.key_columns]; reducer == Reducer::kFirst) {
-      GatherColumn(workspace, *heads, values, outputs[column]);
-    } else {
-      WARPSET_RETURN_IF_ERROR(VisitFold(reducer, values, outputs[column], fold_runs));
-    }
+  // Any number of reducers may read one long column, so memory doesn't bound the time.
+  const int64_t columns_between_checks = CeilDiv(int64_t{1} << 32, keys.length);
+  for (int column = op.key_columns; column < std::ssize(outputs); ++column) {
+    WARPSET_RETURN_IF_ERROR(ReduceRuns(workspace, *heads, op.reducers[column - op.key_columns],
+                                       inputs[column], outputs[column]));
+    if (column % columns_between_checks == 0) WARPSET_RETURN_IF_ERROR(workspace.CheckCancelled());
   }
   return AwaitTotal(workspace);
 }

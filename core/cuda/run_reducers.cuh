@@ -29,6 +29,16 @@ struct FlippedMinimum {
   }
 };
 
+// The least, the greatest or the last.
+struct PickIdentifier {
+  Reducer reducer;
+
+  template <typename Key>
+  __device__ Key operator()(Key a, Key b) const {
+    return reducer == Reducer::kLast || (b < a) == (reducer == Reducer::kMin) ? b : a;
+  }
+};
+
 // And, or, xor and last, each of which is a sum over GF(2) of some of a, b and a & b.
 struct Bitwise {
   uint64_t with_a;

@@ -154,11 +154,36 @@ absl::Status SearchAs(Workspace& workspace, const ArrayView& keys, const ArrayVi
   return absl::OkStatus();
 }
 
+template <Wide Key, typename Result>
+__global__ void __launch_bounds__(kTileThreads)
+    SearchIdentifiersKernel(const Key* keys, int64_t key_count, const Key* values, int64_t length,
+                            bool right, Result* results) {
+  const int64_t index = int64_t{blockIdx.x} * kTileThreads + threadIdx.x;
+  if (index >= length) return;
+  const Key value = values[index];
+  constexpr bool kMembership = std::is_same_v<Result, bool>;
+  const auto value_first = [&](int64_t at) { return KeyPair<Key>{value, keys[at]}; };
+  const auto key_first = [&](int64_t at) { return KeyPair<Key>{keys[at], value}; };
+  const int64_t place = !kMembership && right
+                            ? GuidedSearch<true>(0, key_count, value_first, Ascending{})
+                            : GuidedSearch<false>(0, key_count, key_first, Ascending{});
+  results[index] = kMembership ? place < key_count && keys[place] == value : place;
+}
+
+template <Wide Key, typename Result>
+absl::Status SearchAs(Workspace& workspace, const ArrayView& keys, const ArrayView& values,
+                      bool right, Result* results) {
+  LaunchGrid(workspace, {CeilDiv(values.length, kTileThreads), kTileWarps},
+             SearchIdentifiersKernel<Key, Result>, keys.as<Key>(), keys.length, values.as<Key>(),
+             values.length, right, results);
+  return absl::OkStatus();
+}
+
 template <typename Result>
 Length Search(Workspace& workspace, const ArrayView& keys, const ArrayView& values, bool right,
               Result* results) {
   if (values.length == 0) return 0;
-  WARPSET_RETURN_IF_ERROR(VisitNumber(keys.dtype, [&]<typename T>(std::type_identity<T>) {
+  WARPSET_RETURN_IF_ERROR(VisitKey(keys.dtype, [&]<typename T>(std::type_identity<T>) {
     return SearchAs<T>(workspace, keys, values, right, results);
   }));
   return values.length;

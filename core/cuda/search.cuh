@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "warpset/base/key_order.h"
+#include "warpset/base/wide_key.h"
 
 namespace warpset::internal::gpu {
 
@@ -12,6 +13,11 @@ namespace warpset::internal::gpu {
 template <typename Less>
 inline constexpr bool kIsTotal =
     std::is_same_v<Less, Ascending> || std::is_same_v<Less, Descending>;
+
+// Whether any bits at all are a key that `Less` can take, and order as a number.
+template <typename Less, typename Key>
+inline constexpr bool kOrdersByValue =
+    kIsTotal<Less> && ((std::is_arithmetic_v<Key> && sizeof(Key) <= sizeof(double)) || Wide<Key>);
 
 // The first index in [low, high) at which `reached` holds, or `high`. It holds from there on.
 template <typename Index, typename Predicate>
@@ -60,6 +66,19 @@ __device__ double Distance(KeyPair<Key> keys, Less less) {
   }
 }
 
+template <Wide Key, typename Less>
+__device__ double Distance(KeyPair<Key> keys, Less) {
+  double distance = 0;
+#pragma unroll
+  for (int i = 0; i < Key::kWords; ++i) {
+    const uint64_t left = keys.left.Word(i);
+    const uint64_t right = keys.right.Word(i);
+    distance = distance * 0x1p64 + (left < right ? static_cast<double>(right - left)
+                                                 : -static_cast<double>(left - right));
+  }
+  return fabs(distance);
+}
+
 // The first index in [low, high) at which less(left, right) of keys_at(index) is `kWanted`, or
 // `high`. For arrays in global memory, where each probe is a trip to DRAM.
 //
@@ -74,7 +93,7 @@ __device__ int64_t GuidedSearch(int64_t low, int64_t high, KeysAt keys_at, Less 
     return less(keys.left, keys.right) == kWanted;
   };
 
-  if constexpr (kIsTotal<Less> && std::is_arithmetic_v<Key> && sizeof(Key) <= sizeof(double)) {
+  if constexpr (kOrdersByValue<Less, Key>) {
     if (high - low > 2 * kNear) {
       // From here on the answer is in [low, high], and these are the keys at low - 1 and high.
       KeyPair<Key> below = keys_at(low++);

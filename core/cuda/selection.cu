@@ -82,7 +82,7 @@ Length FilterAtOnce(Workspace& workspace, Inputs inputs, Outputs outputs) {
   const ArrayView& mask = inputs[0];
   AnyColumns columns;
   for (const MutableArrayView& out : outputs) {
-    columns.Add(inputs[1 + columns.count].data, nullptr, out.data, WidthOf(out.dtype));
+    columns.Add(inputs[1 + columns.count].data, nullptr, out.data, out.dtype);
   }
   WARPSET_RETURN_IF_ERROR(WithPrefixState(
       workspace, CeilDiv(mask.length, FilterShape::kItems), [&](TilePrefixState prefixes) {
@@ -111,7 +111,7 @@ absl::StatusOr<SelectionBuffer> SelectMask(Workspace& workspace, const bool* mas
 
 void GatherColumn(Workspace& workspace, const Selection& selection, const ArrayView& column,
                   const MutableArrayView& out) {
-  VisitWidth(column.dtype, [&]<typename T>(std::type_identity<T>) {
+  VisitSize(column.dtype, [&]<typename T>(std::type_identity<T>) {
     GatherRows(workspace, selection, column.as<T>(), out.as<T>());
   });
 }

@@ -13,6 +13,10 @@ struct FlippedLess {
   __device__ bool operator()(Bits a, Bits b) const {
     return static_cast<Bits>(a ^ flip) < static_cast<Bits>(b ^ flip);
   }
+  template <Wide Key>
+  __device__ bool operator()(const Key& a, const Key& b) const {
+    return a.CompareWords(b, *this);
+  }
 };
 
 template <typename Bits>
@@ -28,7 +32,7 @@ AnyColumns ValuesFrom(int first, const SetOperation& op, Inputs inputs, Outputs 
     const ArrayView& a = inputs[2 + column];
     values.Add(a.data,
                PolicyOf(op.kind).emits_b() ? inputs[2 + op.value_columns + column].data : nullptr,
-               outputs[1 + column].data, WidthOf(a.dtype));
+               outputs[1 + column].data, a.dtype);
   }
   return values;
 }
@@ -51,8 +55,11 @@ Length Combine(Workspace& workspace, const SetOperation& op, Inputs inputs, Outp
 }  // namespace
 
 Length Run(Workspace& workspace, const SetOperation& op, Inputs inputs, Outputs outputs) {
-  return VisitDType(inputs[0].dtype, [&]<typename T>(std::type_identity<T>) -> Length {
-    if constexpr (std::is_floating_point_v<T>) {
+  return VisitElement(inputs[0].dtype, [&]<typename T>(std::type_identity<T>) -> Length {
+    if constexpr (Wide<T>) {
+      return Combine<T>(workspace, op, inputs, outputs,
+                        FlippedLess<uint64_t>{op.descending ? ~uint64_t{0} : 0});
+    } else if constexpr (std::is_floating_point_v<T>) {
       return op.descending ? Combine<T>(workspace, op, inputs, outputs, Descending{})
                            : Combine<T>(workspace, op, inputs, outputs, Ascending{});
     } else {
@@ -67,9 +74,10 @@ Length Run(Workspace& workspace, const SetOperation& op, Inputs inputs, Outputs 
   });
 }
 
-// The trace that value columns are gathered by.
+// The trace that value columns are gathered by. Wide keys have shorter steps, and so more of it.
 int64_t ScratchBytes(const SetOperation& op, InputTypes inputs) {
-  return op.value_columns == 0 ? 0 : (inputs[0].length.max + inputs[1].length.max) / 2;
+  const int64_t rows = inputs[0].length.max + inputs[1].length.max;
+  return op.value_columns == 0 ? 0 : rows * std::max(ByteWidth(inputs[0].dtype), 8) / 16;
 }
 
 }  // namespace warpset::internal::gpu

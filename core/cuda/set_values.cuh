@@ -68,8 +68,7 @@ __global__ void __launch_bounds__(kGatherWarps* kWarpSize)
   __syncwarp();
 
   values.ForEach([&]<typename T>(const T* a, const T* b, T* out) {
-    constexpr int kWords = CeilDiv(sizeof(T), sizeof(uint64_t));
-    WarpStore<kBatch / kWords>(out + offset, place.total, [&](int k) {
+    WarpStore<kBatch>(out + offset, place.total, [&](int k) {
       const int from = origins[k];
       return *(from >= 0 ? a + begin.a + from : b + begin.b + ~from);
     });

@@ -1,11 +1,8 @@
 // A warp for each row counts the rows that come before it. That is quadratic, but a radix sort of
 // so few rows spends far longer on its launches.
-#include <algorithm>
-
-#include "warpset/base/key_order.h"
-#include "warpset/cuda/any_column.cuh"
 #include "warpset/cuda/columns.cuh"
 #include "warpset/cuda/launch.cuh"
+#include "warpset/cuda/rank_columns.cuh"
 #include "warpset/cuda/small_sort.h"
 
 namespace warpset::internal::gpu {
@@ -14,21 +11,16 @@ namespace {
 constexpr int kSmallSortWarps = 32;
 
 struct SmallSortKeys {
-  AnyColumn columns[AnyColumns::kCapacity];
-  int count;
+  RankColumns ranks;
   // All ones for a descending sort.
   uint64_t flip;
 
-  __device__ uint64_t Rank(int key, int row) const {
-    uint64_t rank = 0;
-    columns[key].VisitNumber([&](const auto* column) { rank = KeyRank(column[row]); });
-    return rank ^ flip;
-  }
+  __device__ uint64_t Rank(int key, int row) const { return ranks.columns[key][row] ^ flip; }
 
   // For rows whose first keys are equal.
   __device__ bool BreaksTieBefore(int other, int row) const {
 #pragma unroll 1
-    for (int key = 1; key < count; ++key) {
+    for (int key = 1; key < ranks.count; ++key) {
       const uint64_t theirs = Rank(key, other);
       const uint64_t mine = Rank(key, row);
       if (theirs != mine) return theirs < mine;
@@ -58,10 +50,8 @@ __global__ void __launch_bounds__(kSmallSortWarps* kWarpSize)
   before = WarpSum(before);
 
   if (LaneIndex() >= columns.count) return;
-  const AnyColumns::Column& column = columns.columns[LaneIndex()];
-  VisitBits(column.width, [&]<typename T>(T) {
-    static_cast<T*>(column.out)[before] = static_cast<const T*>(column.a)[row];
-  });
+  columns.columns[LaneIndex()].Visit(
+      [&]<typename T>(const T* column, const T*, T* out) { out[before] = column[row]; });
 }
 
 }  // namespace
@@ -69,12 +59,11 @@ __global__ void __launch_bounds__(kSmallSortWarps* kWarpSize)
 bool TrySmallSort(Workspace& workspace, const Sort& op, Inputs inputs, Outputs outputs) {
   const int64_t rows = inputs[0].length;
   if (rows > kMostSmallSortRows || inputs.size() > AnyColumns::kCapacity) return false;
-  SmallSortKeys keys = {};  // NOLINT(bugprone-invalid-enum-default-initialization): unused columns.
-  keys.flip = op.descending ? ~uint64_t{0} : 0;
+  SmallSortKeys keys = {.ranks = {}, .flip = op.descending ? ~uint64_t{0} : 0};
+  if (!keys.ranks.AddAll(inputs.first(op.key_columns))) return false;
   AnyColumns columns;
   for (const ArrayView& input : inputs) {
-    if (keys.count < op.key_columns) keys.columns[keys.count++] = {input.data, input.dtype};
-    columns.Add(input.data, nullptr, outputs[columns.count].data, WidthOf(input.dtype));
+    columns.Add(input.data, nullptr, outputs[columns.count].data, input.dtype);
   }
   LaunchGrid(workspace, {CeilDiv(rows, kSmallSortWarps), kSmallSortWarps}, SmallSortKernel, keys,
              static_cast<int>(rows), columns);

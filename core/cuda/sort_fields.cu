@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "warpset/base/key_order.h"
+#include "warpset/base/wide_key.h"
 #include "warpset/cuda/launch.cuh"
 #include "warpset/cuda/minima.cuh"
 #include "warpset/cuda/sort_fields.h"
@@ -15,9 +16,27 @@ namespace {
 // The greatest rank is found as the least complement.
 enum KeyMeasure { kLeastRank, kLeastComplement, kLowestVaryingBit, kIrreversible, kKeyMeasures };
 
-template <typename T>
+// One word of each of a column's identifiers.
+struct WordColumn {
+  const uint64_t* first;
+  int stride;
+
+  __device__ uint64_t operator[](int64_t row) const { return SwapBytes(first[row * stride]); }
+};
+
+template <typename Tile, typename T>
+__device__ auto LoadKeys(const Tile& tile, const T* keys) {
+  return tile.Load(keys);
+}
+
+template <typename Tile>
+__device__ auto LoadKeys(const Tile& tile, WordColumn keys) {
+  return tile.Make([&](int item) { return tile.Has(item) ? keys[tile.Index(item)] : 0; });
+}
+
+template <typename T, typename Keys = const T*>
 __global__ void __launch_bounds__(kTileThreads)
-    MeasureKeyKernel(const T* keys, BlockRanges ranges, uint64_t* minima) {
+    MeasureKeyKernel(Keys keys, BlockRanges ranges, uint64_t* minima) {
   using Rank = BitsOf<T>;
   constexpr Rank kTopRank = static_cast<Rank>(~Rank{0});
   const Rank first = KeyRank(keys[0]);
@@ -27,7 +46,7 @@ __global__ void __launch_bounds__(kTileThreads)
   bool reversible = true;
   for (int64_t start = ranges.begin(); start < ranges.end(); start += ThreadTileOf<T>::kTile) {
     const ThreadTileOf<T> tile(start, ranges.end());
-    const auto x = tile.Load(keys);
+    const auto x = LoadKeys(tile, keys);
     tile.ForEach([&](int item) {
       const Rank rank = KeyRank(x[item]);
       if (rank < least) least = rank;
@@ -63,6 +82,8 @@ struct PlacedField {
   // Its rank is its bits ^ sign, unless it is a float.
   uint64_t sign;
   bool is_float;
+  // How many words its key has. Only an identifier has several.
+  int stride;
 };
 
 struct WordLayout {
@@ -77,7 +98,7 @@ WordLayout LayOut(std::span<const SortField> fields) {
     const bool has_sign = IsSigned(field->dtype) || IsFloat(field->dtype);
     layout.fields[layout.count++] = {*field, position,
                                      uint64_t{has_sign} << (BitCount(field->width) - 1),
-                                     IsFloat(field->dtype)};
+                                     IsFloat(field->dtype), CeilDiv(ByteWidth(field->dtype), 8)};
     position += field->bits;
   }
   return layout;
@@ -104,6 +125,10 @@ __device__ FieldItems LoadRanks(const FieldTile& tile, const PlacedField& placed
   const SortField& field = placed.field;
   if (field.source == nullptr) {
     return tile.Make([&](int item) { return static_cast<uint64_t>(tile.Index(item)); });
+  }
+  if (placed.stride > 1) {
+    return LoadKeys(
+        tile, WordColumn{static_cast<const uint64_t*>(field.source) + field.word, placed.stride});
   }
   const FieldItems bits = LoadWidened(tile, field.source, field.width);
   if (!placed.is_float) return tile.Make([&](int item) { return bits[item] ^ placed.sign; });
@@ -140,24 +165,37 @@ __global__ void __launch_bounds__(kTileThreads)
     const SortField& field = placed.field;
     if (field.target == nullptr) continue;
     const uint64_t mask = ~uint64_t{0} >> (64 - field.bits);
-    StoreNarrowed(tile, field.target, field.width, tile.Make([&](int item) {
+    const FieldItems elements = tile.Make([&](int item) {
       const uint64_t code = packed[item] >> placed.position & mask;
       const uint64_t rank = ((code << field.shift) + field.least) ^ field.flip;
       // A negative float ranks as far below the middle as its magnitude.
       return placed.is_float && rank < placed.sign ? (placed.sign - rank) | placed.sign
                                                    : rank ^ placed.sign;
-    }));
+    });
+    if (placed.stride == 1) {
+      StoreNarrowed(tile, field.target, field.width, elements);
+    } else {
+      uint64_t* const first = static_cast<uint64_t*>(field.target) + field.word;
+      tile.ForEach(
+          [&](int item) { first[tile.Index(item) * placed.stride] = SwapBytes(elements[item]); });
+    }
   }
 }
 
 }  // namespace
 
-absl::StatusOr<SortField> MeasureKey(Workspace& workspace, const ArrayView& keys, bool descending) {
+absl::StatusOr<SortField> MeasureKey(Workspace& workspace, const ArrayView& keys, int word,
+                                     bool descending) {
   const auto launch = [&](uint64_t* minima) {
     const BlockRanges ranges(keys.length);
-    VisitNumber(keys.dtype, [&]<typename T>(std::type_identity<T>) {
-      LaunchGrid(workspace, {ranges.blocks(), kTileWarps}, MeasureKeyKernel<T>, keys.as<T>(),
-                 ranges, minima);
+    const Grid grid = {ranges.blocks(), kTileWarps};
+    VisitKey(keys.dtype, [&]<typename T>(std::type_identity<T>) {
+      if constexpr (Wide<T>) {
+        LaunchGrid(workspace, grid, MeasureKeyKernel<uint64_t, WordColumn>,
+                   {keys.as<uint64_t>() + word, T::kWords}, ranges, minima);
+      } else {
+        LaunchGrid(workspace, grid, MeasureKeyKernel<T>, keys.as<T>(), ranges, minima);
+      }
     });
   };
   WARPSET_ASSIGN_OR_RETURN(const auto minima, FindMinima<kKeyMeasures>(workspace, launch));
@@ -166,8 +204,9 @@ absl::StatusOr<SortField> MeasureKey(Workspace& workspace, const ArrayView& keys
   const int shift = std::countr_zero(minima[kLowestVaryingBit]);
   return SortField{
       .dtype = keys.dtype,
-      .width = WidthOf(keys.dtype),
+      .width = IsIdentifier(keys.dtype) ? Width::k8 : WidthOf(keys.dtype),
       .source = keys.data,
+      .word = word,
       .flip = descending ? ~uint64_t{0} : 0,
       .least = descending ? ~greatest : least,
       .shift = shift,

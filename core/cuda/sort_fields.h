@@ -10,7 +10,8 @@
 namespace warpset::internal::gpu {
 
 // A column whose element has the code ((rank ^ flip) - least) >> shift, of `bits` bits. The rank
-// is KeyRank()'s, or the element's own bits in a column that is only carried.
+// is KeyRank()'s, or the element's own bits in a column that is only carried. An identifier is a
+// field for each of its words.
 struct SortField {
   // The type that ranks are taken as.
   DType dtype = DType::kUint64;
@@ -19,6 +20,9 @@ struct SortField {
   const void* source = nullptr;
   // Null where the sorted column isn't wanted.
   void* target = nullptr;
+  // Of a key: which of the sort's columns it is, and which word of that.
+  int column = 0;
+  int word = 0;
 
   uint64_t flip = 0;
   uint64_t least = 0;
@@ -35,12 +39,13 @@ struct SortField {
 // A word has no more fields than this.
 inline constexpr int kMaxSortFields = 16;
 
-// Reads `keys`, which isn't empty, to find the shortest codes that order as they should.
+// Reads a word of `keys`, which isn't empty, to find the shortest codes that order as they should.
 // The field has no target.
-absl::StatusOr<SortField> MeasureKey(Workspace& workspace, const ArrayView& keys, bool descending);
+absl::StatusOr<SortField> MeasureKey(Workspace& workspace, const ArrayView& keys, int word,
+                                     bool descending);
 
 // `words` is uint32 or uint64, and the first field is its most significant. UnpackFields() may
-// overwrite it with a field of the same width.
+// overwrite it with a number of the same width.
 void PackFields(Workspace& workspace, std::span<const SortField> fields,
                 const MutableArrayView& words);
 void UnpackFields(Workspace& workspace, std::span<const SortField> fields, const ArrayView& words);

@@ -70,20 +70,22 @@ class ThreadTile {
   __device__ Items<T> Load(const T* array, uint32_t wanted = ~0U) const {
     const T* const first = array + start_;
     Items<T> items;
-    if (MovesPacks(first)) {
+    if constexpr (kPackSize > 1) {
+      if (MovesPacks(first)) {
 #pragma unroll
-      for (int item = 0; item < kItems; item += kPackSize) {
-        Pack<T> pack = {};
-        if (wanted >> item & LowBits(kPackSize)) {
-          pack = *reinterpret_cast<const Pack<T>*>(first + Offset(item));
+        for (int item = 0; item < kItems; item += kPackSize) {
+          Pack<T> pack = {};
+          if (wanted >> item & LowBits(kPackSize)) {
+            pack = *reinterpret_cast<const Pack<T>*>(first + Offset(item));
+          }
+          memcpy(&items[item], &pack, sizeof(pack));
         }
-        memcpy(&items[item], &pack, sizeof(pack));
+        return items;
       }
-    } else {
+    }
 #pragma unroll
-      for (int item = 0; item < kItems; ++item) {
-        items[item] = Has(item) && (wanted >> item & 1) ? first[Offset(item)] : T{};
-      }
+    for (int item = 0; item < kItems; ++item) {
+      items[item] = Has(item) && (wanted >> item & 1) ? first[Offset(item)] : T{};
     }
     return items;
   }
@@ -98,19 +100,21 @@ class ThreadTile {
   template <typename T>
   __device__ void Store(T* array, const Items<T>& items) const {
     T* const first = array + start_;
-    if (MovesPacks(first)) {
+    if constexpr (kPackSize > 1) {
+      if (MovesPacks(first)) {
 #pragma unroll
-      for (int item = 0; item < kItems; item += kPackSize) {
-        Pack<T> pack;
-        memcpy(&pack, &items[item], sizeof(pack));
-        // The compiler splits a plain store of two 8-byte items back into pieces.
-        __stwb(reinterpret_cast<Pack<T>*>(first + Offset(item)), pack);
+        for (int item = 0; item < kItems; item += kPackSize) {
+          Pack<T> pack;
+          memcpy(&pack, &items[item], sizeof(pack));
+          // The compiler splits a plain store of two 8-byte items back into pieces.
+          __stwb(reinterpret_cast<Pack<T>*>(first + Offset(item)), pack);
+        }
+        return;
       }
-    } else {
+    }
 #pragma unroll
-      for (int item = 0; item < kItems; ++item) {
-        if (Has(item)) first[Offset(item)] = items[item];
-      }
+    for (int item = 0; item < kItems; ++item) {
+      if (Has(item)) first[Offset(item)] = items[item];
     }
   }
 
@@ -152,9 +156,9 @@ class ThreadTile {
   int size_;
 };
 
-// Packs of 16 bytes. Narrow items get only one, as each takes a whole register.
+// Packs of 16 bytes, or of one item. Narrow items get only one, as each takes a whole register.
 template <int kWidth>
-using ThreadTileOfWidth = ThreadTile<16 / kWidth, (kWidth >= 4 ? 2 : 1)>;
+using ThreadTileOfWidth = ThreadTile<CeilDiv(16, kWidth), (kWidth >= 4 ? 2 : 1)>;
 
 template <typename... Ts>
 inline constexpr int kWidest = std::max({int{sizeof(Ts)}...});

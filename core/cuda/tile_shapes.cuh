@@ -1,5 +1,5 @@
-// How much each kernel takes on at once. Measured on an H100 80GB HBM3, with 4-byte and 8-byte
-// keys. Every shape fits the 99 KiB of shared memory that a block gets on sm_89 and sm_120.
+// How much each kernel takes on at once. Measured on an H100 80GB HBM3, with keys of 4 to 32
+// bytes. Every shape fits the 99 KiB of shared memory that a block gets on sm_89 and sm_120.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +29,11 @@ struct MergeShape {
 
 template <typename Key>
 using SetShape = std::conditional_t<sizeof(Key) == 4, MergeShape<8, 29, 3>,
-                                    MergeShape<7, sizeof(Key) <= 8 ? 25 : 5, 2>>;
+                                    MergeShape<7,
+                                               sizeof(Key) <= 8    ? 25
+                                               : sizeof(Key) <= 16 ? 13
+                                                                   : 7,
+                                               2>>;
 
 // For inputs that one block takes whole.
 template <typename Key>
@@ -67,9 +71,14 @@ struct RowShape {
 
 template <typename Key>
 using RunHeadShape = std::conditional_t<sizeof(Key) == 4, RowShape<7, 32, 3>,
-                                        RowShape<12, sizeof(Key) <= 8 ? 16 : 4, 2>>;
+                                        RowShape<12,
+                                                 sizeof(Key) <= 8    ? 16
+                                                 : sizeof(Key) <= 16 ? 8
+                                                                     : 4,
+                                                 2>>;
 
 using LookupShape = RowShape<8, 1, 6>;
+using TieShape = RowShape<16, 1, 4>;
 
 // For the kernels on many sets.
 using BitmapShape = RowShape<8, 8, 5>;

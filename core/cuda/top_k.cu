@@ -174,7 +174,7 @@ absl::StatusOr<std::vector<Array>> CopyRows(Workspace& workspace, Inputs columns
   for (const ArrayView& column : columns) {
     WARPSET_ASSIGN_OR_RETURN(copies.emplace_back(),
                              Array::Allocate(workspace.allocator(), column.dtype, count));
-    batch.Add(column.data, nullptr, copies.back().mutable_view().data, WidthOf(column.dtype));
+    batch.Add(column.data, nullptr, copies.back().mutable_view().data, column.dtype);
     if (batch.count < AnyColumns::kCapacity && copies.size() < columns.size()) continue;
     LaunchGrid(workspace, {CeilDiv(count, kTileThreads), kTileWarps}, CopyRowsKernel, list, first,
                count, batch);

@@ -73,9 +73,11 @@ __device__ PrefixSum<T> WarpPrefixSum(T value) {
 }
 
 // Sets out[k] = fetch(k) for k below `count`. Lanes line up with memory, not with `out`, so
-// that stores fill whole sectors, and a batch of fetches is in flight before the first store.
-template <int kBatch = 8, typename T, typename Fetch>
+// that stores fill whole sectors, and a batch of fetches is in flight before the first store. That
+// takes the registers of `kBatchWords` 8-byte values at most.
+template <int kBatchWords = 8, typename T, typename Fetch>
 __device__ void WarpStore(T* out, int count, Fetch fetch) {
+  constexpr int kBatch = CeilDiv(kBatchWords, CeilDiv(int{sizeof(T)}, 8));
   const auto skew = static_cast<int>(reinterpret_cast<uintptr_t>(out) / sizeof(T) % kWarpSize);
   const auto inside = [count](int k) {
     return static_cast<unsigned>(k) < static_cast<unsigned>(count);

@@ -121,6 +121,12 @@ absl::Status Workspace::TakeLaunchError() {
   return CudaStatus(std::exchange(launch_error_, cudaSuccess));
 }
 
+absl::Status Workspace::CheckCancelled() {
+  if (check_cancelled_ == nullptr) return absl::OkStatus();
+  WARPSET_RETURN_IF_ERROR(Finish());
+  return (*check_cancelled_)();
+}
+
 absl::Status Workspace::Finish() {
   absl::Status status = TakeLaunchError();
   status.Update(CudaStatus(stream_.Synchronize()));

@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "warpset/cuda/tracked_stream.h"
 #include "warpset/memory/buffer.h"
 
@@ -94,6 +95,11 @@ class Workspace {
   // Waits for the stream, and reports a failed launch or kernel.
   absl::Status Finish();
 
+  // As Stream::SetCancellation().
+  void SetCancellation(const absl::FunctionRef<absl::Status()>* check) { check_cancelled_ = check; }
+  // Finishes, since queued work can't be cancelled, and then asks whether to go on.
+  absl::Status CheckCancelled();
+
   // Finishes, and gives the value that is then at this device address.
   template <typename T>
   absl::StatusOr<T> Fetch(const T* address) {
@@ -124,6 +130,7 @@ class Workspace {
 
   TrackedStream& stream_;
   Allocator& scratch_;
+  const absl::FunctionRef<absl::Status()>* check_cancelled_ = nullptr;
   int64_t* mapped_words_ = nullptr;
   ZeroedWords zeroed_{};
   std::vector<KnownKernel> known_kernels_;

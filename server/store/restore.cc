@@ -91,13 +91,8 @@ absl::Status RestoreArrays(DataFolder& folder, Backend& backend, ArrayStore& sto
     if (const Array& array = resident.array; !array.is_packed()) {
       (IsInteger(array.dtype()) ? ExamineIntegers : DetermineOrder)(array, *stream).IgnoreError();
     }
-    absl::Status status = ReplayLogs(directory, resident, backend, *stream, found_receipts);
-    if (absl::IsUnimplemented(status)) {
-      status = absl::UnimplementedError(
-          "this back end can't update a set of identifiers; start once with --backend cpu, and "
-          "stop that server with SIGTERM, which folds the log into the set's file");
-    }
-    return WithContext(status, "replaying the log of " + QuoteClientText(resident.name));
+    return WithContext(ReplayLogs(directory, resident, backend, *stream, found_receipts),
+                       "replaying the log of " + QuoteClientText(resident.name));
   };
   WARPSET_ASSIGN_OR_RETURN(residents, KeepIntact(recovery, std::move(residents), read));
   WARPSET_RETURN_IF_ERROR(recovery.DropEarlierVersions());

@@ -49,15 +49,9 @@ TEST(CpuBackendTest, AnOperationThatReadsOneArrayManyTimesCanBeCancelled) {
   const auto allocate = [&](DType dtype, int64_t length) {
     return Array::Allocate(stream->allocator(), dtype, length).value();
   };
-  const Array zeros = allocate(DType::kUint8, kRows);
-  std::fill_n(zeros.mutable_view().as<uint8_t>(), kRows, 0);
   const Array set = allocate(DType::kUint32, kRows / 30);
   std::iota(set.mutable_view().as<uint32_t>(), set.mutable_view().as<uint32_t>() + set.length(), 0);
   const Array counts = allocate(DType::kInt64, kReads * kReads);
-  std::vector<MutableArrayView> maxima;
-  for (int index = 0; index <= kReads; ++index) {
-    maxima.push_back({DType::kUint8, counts.mutable_view().as<uint8_t>() + index, 1});
-  }
 
   const auto cancel = [] { return absl::CancelledError("enough"); };
   const absl::FunctionRef<absl::Status()> check = cancel;
@@ -65,8 +59,6 @@ TEST(CpuBackendTest, AnOperationThatReadsOneArrayManyTimesCanBeCancelled) {
     stream->SetCancellation(&check);
     return stream->Start(op, std::vector(count, input.view()), outputs).status();
   };
-  EXPECT_EQ(run(ReduceByKey{1, std::vector(kReads, Reducer::kMax)}, zeros, kReads + 1, maxima),
-            cancel());
   EXPECT_EQ(run(AtLeast{.threshold = 2}, set, AtLeast::kMostInputs, {}), cancel());
   Overlaps overlaps;
   overlaps.method = Overlaps::Method::kHashTables;

@@ -89,6 +89,32 @@ TEST_P(OrderTest, SortBySeveralColumns) {
   }
 }
 
+// Keys too wide for one word, whose first column ties in runs of up to `longest` rows.
+TEST_P(OrderTest, SortOfWideKeysWithTies) {
+  constexpr int64_t kRows = 20'000;
+  for (const auto& [runs, longest] : {std::pair{2'000, 3}, {500, 32}, {8, 300}, {400, 300}}) {
+    for (const int carried : {0, 9}) {
+      Column first = {DType::kUint64, std::vector<uint64_t>(kRows)};
+      for (uint64_t& key : first.bits) key = random.Next();
+      for (int64_t run = 0, row = 0; run < runs && row + longest < kRows; ++run) {
+        const int64_t length = random.OneIn(2) ? longest : random.Between(1, longest);
+        std::fill_n(first.bits.begin() + row, length, random.Next());
+        row += length;
+      }
+      Shuffle(first);
+      Columns columns = {first, random.Uniform(DType::kInt8, kRows, -1, 1),
+                         random.Anything(DType::kFloat64, kRows)};
+      for (int i = 0; i < carried; ++i) columns.push_back(random.Anything(AnyDType(), kRows));
+      ASSERT_TRUE(MatchesReference(Sort{random.OneIn(2) ? 2 : 3, random.OneIn(2)}, columns));
+    }
+  }
+  for (const int keys : {12, 20, 40}) {
+    Columns columns(keys);
+    for (Column& column : columns) column = random.Uniform(DType::kInt8, 5'000, 0, 1);
+    ASSERT_TRUE(MatchesReference(Sort{keys}, columns));
+  }
+}
+
 TEST_P(OrderTest, SearchAtEverySize) {
   for (const int64_t size : random.Sizes()) {
     const int64_t other = random.OneOf(random.Sizes());

@@ -97,10 +97,12 @@ TEST_P(RearrangeTest, Slice) {
 
 TEST_P(RearrangeTest, Concatenate) {
   for (const DType dtype : kEachWidth) {
-    for (const int parts : {1, 2, 7}) {
+    for (const int parts : {1, 2, 7, 161, 400}) {
       Columns inputs;
-      for (int i = 0; i < parts; ++i)
-        inputs.push_back(random.Anything(dtype, i == 3 ? 0 : random.OneOf(random.Sizes())));
+      for (int i = 0; i < parts; ++i) {
+        const int64_t length = i % 50 < 7 ? random.OneOf(random.Sizes()) : random.Between(1, 40);
+        inputs.push_back(random.Anything(dtype, i == 3 ? 0 : length));
+      }
       ASSERT_TRUE(MatchesReference(Concatenate{}, inputs));
     }
   }
@@ -113,7 +115,9 @@ TEST_P(RearrangeTest, LargeInputs) {
   ASSERT_TRUE(MatchesReference(
       Take{}, {values, random.Uniform(DType::kInt64, 3'000'000, -2'000'000, 1'999'999)}));
   ASSERT_TRUE(MatchesReference(Slice{.step = -1}, {values}));
-  ASSERT_TRUE(MatchesReference(Concatenate{}, {values, values}));
+  const Column few = random.Anything(DType::kInt64, 5);
+  ASSERT_TRUE(
+      MatchesReference(Concatenate{}, {few, random.Anything(DType::kInt64, 2'200'000), few}));
 }
 
 }  // namespace

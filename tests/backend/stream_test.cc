@@ -100,6 +100,38 @@ TEST_P(StreamTest, LargeSortPastTheLimitIsRefusedAndLeavesItsInput) {
   EXPECT_TRUE(Passes(tight->Health()));
 }
 
+TEST_P(StreamTest, LargeHeldMemoryStaysNearTheLimit) {
+  constexpr int64_t kLimit = int64_t{256} << 20;
+  const auto tight = CreateTestBackend(GetParam(), kLimit).value();
+  // No stream can use what another has freed and not yet waited for.
+  std::vector<StreamLease> leases(6);
+  for (StreamLease& lease : leases) {
+    lease = tight->AcquireStream(Priority::kBulk).value();
+    const Array array = Array::Allocate(lease->allocator(), DType::kUint8, kLimit / 8 * 7).value();
+    const Full zeros = {DType::kUint8, 0, static_cast<uint64_t>(array.length())};
+    ASSERT_TRUE(Passes(lease->Start(zeros, {}, std::array{array.mutable_view()}).status()));
+  }
+  leases.clear();
+  EXPECT_LE(tight->reserved_bytes(), kLimit + (int64_t{96} << 20));
+}
+
+TEST_P(StreamTest, LargeNumberOfAggregatesCanBeCancelled) {
+  constexpr int kAggregates = 3'000;
+  const Array zeros = UploadBytes(stream(), DType::kUint8, std::string(1 << 24, '\0')).value();
+  const Array results =
+      Array::Allocate(stream().allocator(), DType::kUint8, kAggregates + 1).value();
+  std::vector<MutableArrayView> maxima;
+  for (int i = 0; i <= kAggregates; ++i) maxima.push_back(results.Subarray(i, 1).mutable_view());
+
+  const auto cancel = [] { return absl::CancelledError("enough"); };
+  const absl::FunctionRef<absl::Status()> check = cancel;
+  stream().SetCancellation(&check);
+  const ReduceByKey op = {1, std::vector(kAggregates, Reducer::kMax)};
+  EXPECT_EQ(stream().Run(op, std::vector(kAggregates + 1, zeros.view()), maxima).status(),
+            cancel());
+  stream().SetCancellation(nullptr);
+}
+
 TEST_P(StreamTest, LargeScratchStaysWithinItsEstimate) {
   constexpr int64_t kLength = 1'000'000;
   const Columns pair = random.SortedPair(DType::kUint64, Shape::kDuplicates, kLength, kLength);

@@ -6,9 +6,6 @@ import uuid
 
 import numpy as np
 import pytest
-from support import needs_identifier_kernels
-
-pytestmark = needs_identifier_kernels
 
 WIDTHS = {"uuid": 16, "bytes16": 16, "bytes32": 32}
 A, B = "00000000-0000-4000-8000-0000000000ff", "ff000000-0000-4000-8000-000000000000"

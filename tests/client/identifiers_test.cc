@@ -42,13 +42,6 @@ TEST(IdentifierTextTest, ReadsEachFormAndWritesOne) {
 
 class WideKeysTest : public ServedTest {
  protected:
-  void SetUp() override {
-    const char* const backend = std::getenv("WARPSET_TEST_BACKEND");
-    if (backend != nullptr && std::string_view(backend) == "cuda") {
-      GTEST_SKIP() << "the CUDA back end has no kernels for identifiers or packed keys";
-    }
-  }
-
   // With many ties, which differ in the first, a middle or the last byte.
   template <typename T>
   std::vector<T> RandomIds(size_t count) {

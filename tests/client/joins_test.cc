@@ -68,8 +68,6 @@ TEST_F(JoinsTest, LookupGivesZerosInTheValuesDType) {
   EXPECT_THAT(Get<bool>(found[0]), ElementsAre(true, false));
   EXPECT_THAT(client_.Get(Lookup(Of({5}), table, {0})[0]),
               FailsWith(StatusCode::kInvalidArgument, "need as many defaults"));
-  const absl::StatusOr<HostArray> ids = client_.Get(found[1]);
-  if (absl::IsUnimplemented(ids.status())) GTEST_SKIP() << ids.status();
   EXPECT_THAT(Get<Uuid>(found[1]), ElementsAre(id, Uuid{}));
 }
 

@@ -71,11 +71,6 @@ class IdentifierMap {
 
 class IdentifiersTest : public CheckedPlanFixture {
  protected:
-  void SetUp() override {
-    CheckedPlanFixture::SetUp();
-    if (!IsSkipped() && GetParam() != "cpu") GTEST_SKIP() << "no kernel takes identifiers";
-  }
-
   // Starts a plan, and says whether there is a round left to do.
   bool NextRound(int rounds) {
     StartPlan();

@@ -1,4 +1,3 @@
-import grpc
 import pytest
 import warpset as ws
 from support import Server, optional
@@ -33,15 +32,3 @@ def c(server):
         yield client
         for name in client:
             del client[name]
-
-
-@pytest.fixture(scope="session")
-def identifier_kernels(server):
-    """Skips a test on a back end that only stores identifiers."""
-    with ws.connect(server.address) as client:
-        try:
-            ws.unique(client.array(["1" * 32, "0" * 32], "bytes16")).count()
-        except ws.Error as error:
-            if error.code != grpc.StatusCode.UNIMPLEMENTED:
-                raise
-            pytest.skip(error.message)

@@ -29,11 +29,6 @@ ENVIRONMENT = {
     ),
 }
 
-ON_CUDA = os.environ.get("WARPSET_TEST_BACKEND") == "cuda"
-needs_identifier_kernels = pytest.mark.skipif(
-    ON_CUDA, reason="the CUDA back end has no kernels for identifiers"
-)
-
 # Loopback addresses that start so belong to this process alone, under pytest-xdist too.
 SUBNET = f"127.{1 + int(os.environ.get('PYTEST_XDIST_WORKER', 'gw0').removeprefix('gw'))}.0"
 # For a server that a test stops: no other will come to have its port there.

@@ -419,7 +419,6 @@ def test_storing_an_empty_list_asks_for_a_dtype(connect):
         assert connect().put("new", [], as_set=True).count() == 0
 
 
-@pytest.mark.usefixtures("identifier_kernels")
 @pytest.mark.parametrize("dtype", identifier_samples.WIDTHS)
 def test_identifiers_are_spread_stored_and_grouped(connect, singles, dtype):
     rng, c = random.Random(0), connect(2000)

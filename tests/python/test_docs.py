@@ -23,13 +23,11 @@ PAGES = [
 
 @pytest.mark.usefixtures("c")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, server, monkeypatch, tmp_path, request):
+def test_examples_run(page, server, monkeypatch, tmp_path):
     code = "".join(block[2] for block in BLOCK.finditer(page.read_text()))
     for package, oldest in OPTIONAL.items():
         if package in code:
             pytest.importorskip(package, oldest)
-    if re.search(r'"uuid"|ws\.digest|ws\.pack', code):
-        request.getfixturevalue("identifier_kernels")
     monkeypatch.chdir(tmp_path)
     # Whatever address a page shows, it talks to the test's server.
     for module in ws, ws.aio:

@@ -221,7 +221,6 @@ def test_kmers_stop_at_records_and_unknown_letters(example):
     assert report.splitlines()[1:] == ["AAA 3", "CCG 1"]
 
 
-@pytest.mark.usefixtures("identifier_kernels")
 @pytest.mark.parametrize("k", [33, 47, 64])
 def test_long_kmers_match_python(example, k):
     def canonical(sequence):

@@ -12,8 +12,6 @@ import warpset as ws
 from identifier_samples import WIDTHS, draw, pool, raw
 from support import refused
 
-pytestmark = pytest.mark.usefixtures("identifier_kernels")
-
 MULTISETS = {
     ws.set_difference: operator.sub,
     ws.set_intersection: operator.and_,

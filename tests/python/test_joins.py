@@ -46,7 +46,6 @@ def test_join_and_lookup_match_every_pair(c, dtype):
         check_join_and_lookup(c, [a], [b], given=lambda columns: columns[0])
 
 
-@pytest.mark.usefixtures("identifier_kernels")
 @pytest.mark.parametrize("dtypes", ["i1 f4", "u8 f8", "i8 u8 ? f4"])
 def test_keys_may_be_several_columns(c, dtypes):
     rng = np.random.default_rng(1)
@@ -59,7 +58,6 @@ def test_keys_may_be_several_columns(c, dtypes):
         check_join_and_lookup(c, table(), table())
 
 
-@pytest.mark.usefixtures("identifier_kernels")
 def test_identifiers_are_keys_and_values(c):
     a, b, other = (uuid.UUID(int=number << 100) for number in (1, 2, 3))
     assert [rows.tolist() for rows in c.run(*ws.join([b, a], [a, b, a]))] == [[0, 1, 1], [1, 0, 2]]

@@ -95,7 +95,6 @@ def test_statistics_take_runs_of_every_kind(c):
     assert_same(ws.reduce_by_key(times, x, "argmax", gap=1)[1], [1, 2, 4])
 
 
-@pytest.mark.usefixtures("identifier_kernels")
 def test_identifiers_and_rows_are_counted_and_compared(c):
     ids = c.array(["2" * 32, "1" * 32, "2" * 32], "uuid")
     assert [int(call(ids)) for call in (ws.nunique, ws.argmin, ws.argmax)] == [2, 1, 0]

@@ -61,7 +61,7 @@ def read_csv(path, **dialect):
         return list(csv.reader(file, **dialect))
 
 
-@pytest.mark.usefixtures("identifier_kernels", "small_pieces")
+@pytest.mark.usefixtures("small_pieces")
 def test_addresses_against_a_parquet_list_of_hashes(table):
     def sha256(address):
         return hashlib.sha256(address.strip().lower().encode()).hexdigest().upper()
@@ -92,7 +92,6 @@ def test_addresses_against_a_parquet_list_of_hashes(table):
     assert "gives bytes16" in table(*job[:5], "email-md5", "--not-in", "optout", code=1)
 
 
-@pytest.mark.usefixtures("identifier_kernels")
 def test_the_first_example_of_the_readme(table):
     hashed = hashlib.sha256(b"ann@example.com").hexdigest().upper()
     pq.write_table(pa.table({"sha256": [hashed]}), "optout.parquet")
@@ -104,7 +103,7 @@ def test_the_first_example_of_the_readme(table):
     assert Path("clean.csv").read_text() == "zip,email\n02134,Bo@Example.com\n"
 
 
-@pytest.mark.usefixtures("identifier_kernels", "small_pieces")
+@pytest.mark.usefixtures("small_pieces")
 def test_uuids_after_a_kill_and_a_restart(table, tmp_path):
     rng = random.Random(1)
     ids = [uuid.UUID(bytes=bytes(13) + rng.randbytes(3)) for _ in range(1000)]

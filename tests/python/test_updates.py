@@ -16,10 +16,9 @@ B = 1500000000000000001
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint64", *WIDTHS])
-def test_updates_match_a_python_set(c, dtype, request):
+def test_updates_match_a_python_set(c, dtype):
     rng = random.Random(0)
     if dtype in WIDTHS:
-        request.getfixturevalue("identifier_kernels")
         keys = [text(key, dtype) for key in pool(rng, WIDTHS[dtype])]
     else:
         keys = list(range(-128, 128, 5) if dtype == "int8" else range(2**63 - 20, 2**63 + 20))

@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import numpy as np
 from raw_calls import LAYOUTS, Raw
-from support import APART, ON_CUDA, Server
+from support import APART, Server
 
 KILLS = int(os.environ.get("WARPSET_CRASH_KILLS", "8"))
 KILLS_PER_FOLDER = 4
@@ -161,7 +161,6 @@ def test_nothing_acknowledged_is_lost_and_nothing_removed_comes_back(tmp_path):
                             raw.put(name, [], persist=True)
                     if kill == 1:
                         raw.put("ids", [], "uuid", persist=True)
-                    if kill == 1 and not ON_CUDA:  # It has no kernels for identifiers.
                         writers.append(Writer(0, "ids", "uuid", 4_000))
                     for writer in writers:
                         writer.check(raw)

@@ -6,10 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-import pytest
 import warpset as ws
 from raw_calls import LAYOUTS, Raw, dtype_name
-from support import ON_CUDA, Server, assert_same, needs_identifier_kernels, wait_until
+from support import Server, assert_same, wait_until
 
 # What format-1/ holds. That folder is never rewritten: a new format gets a new one.
 FORMAT_1 = {
@@ -58,16 +57,6 @@ def test_a_folder_in_format_1_loads_after_its_change_to_format_2(tmp_path):
         assert_same(found[name], expected)
 
 
-@pytest.mark.skipif(not ON_CUDA, reason="only the CUDA back end has no kernels for identifiers")
-def test_a_log_that_the_back_end_cant_replay_is_kept_with_advice(tmp_path, capfd):
-    folder = shutil.copytree(Path(__file__).parent / "format-2", tmp_path / "data")
-    with pytest.raises(RuntimeError):
-        Server("--data-dir", folder)
-    assert "start once with --backend cpu" in capfd.readouterr().err
-    assert list(folder.glob("maids@*.log"))
-
-
-@needs_identifier_kernels
 def test_a_folder_in_format_2_loads(tmp_path):
     folder = shutil.copytree(Path(__file__).parent / "format-2", tmp_path / "data")
     # Its receipts expire in 2096. A file of them that has expired is removed.

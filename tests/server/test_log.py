@@ -7,7 +7,7 @@ import signal
 import numpy as np
 import pytest
 from raw_calls import Raw, fails, metric
-from support import Server, assert_same, needs_identifier_kernels, wait_until
+from support import Server, assert_same, wait_until
 
 HEAD = 16
 # The bytes of a record that has one uint64 key and no receipt.
@@ -36,7 +36,6 @@ def killed(tmp_path_factory):
     return folder
 
 
-@needs_identifier_kernels
 def test_a_folder_stays_in_format_1_until_it_needs_2(tmp_path):
     needs = {
         "log": lambda raw: raw.update("c", [2]),

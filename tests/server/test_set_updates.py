@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from raw_calls import LAYOUTS, Raw, fails, literal, metric, resident
-from support import Server, assert_same, needs_identifier_kernels, wait_until
+from support import Server, assert_same, wait_until
 
 # More uint64 keys than an update that is batched may have.
 LARGE = 40_000
@@ -50,13 +50,7 @@ def universe(dtype, random):
     return np.unique(random.integers(-100, 100, 100).astype(layout))
 
 
-@pytest.mark.parametrize(
-    "dtype",
-    [
-        pytest.param(name, marks=[needs_identifier_kernels] if layout.kind == "V" else [])
-        for name, layout in LAYOUTS.items()
-    ],
-)
+@pytest.mark.parametrize("dtype", LAYOUTS)
 def test_small_and_large_updates_match_a_set(raw, dtype):
     random = np.random.default_rng(1)
     keys = universe(dtype, random)
