@@ -30,8 +30,6 @@ constexpr int64_t kFewestRows = 4096;
 constexpr int64_t kFewestRowsPerResult = 8;
 
 constexpr int kSamplesPerRoot = 2;
-// Enough rows to suggest that the table is sorted already.
-constexpr int64_t kOrderSamples = 128;
 // Rows are compared with the cutoff by their first key so many at a time, and then where that
 // doesn't rule them out, in full so many at a time.
 constexpr int64_t kCoarseBatch = 1024;
@@ -85,15 +83,6 @@ class RowOrder {
   std::vector<Ranks> keys_;
   bool reversed_;
 };
-
-bool SeemsSorted(Workers& workers, const Sort& sort, Inputs inputs) {
-  bool is_sorted = false;
-  ForEachSampleBatch(workers, inputs[0].length, kOrderSamples,
-                     [&](int64_t /*first*/, std::span<const int64_t> rows) {
-                       is_sorted = std::ranges::is_sorted(rows, RowOrder(sort, inputs, false));
-                     });
-  return is_sorted;
-}
 
 absl::StatusOr<int64_t> ChooseCutoff(Context context, const TopK& op, Inputs inputs,
                                      const RowOrder& order) {
@@ -209,10 +198,7 @@ absl::StatusOr<std::vector<Array>> SortedCopy(Context context, const Sort& sort,
 
 FusedOutcome Run(Context context, const TopK& op, Inputs inputs) {
   const int64_t rows = inputs[0].length;
-  if (rows < kFewestRows || op.count > rows / kFewestRowsPerResult ||
-      SeemsSorted(context.workers, op.sort, inputs)) {
-    return std::nullopt;
-  }
+  if (rows < kFewestRows || op.count > rows / kFewestRowsPerResult) return std::nullopt;
   const RowOrder order(op.sort, inputs, op.from_end);
   const std::vector<int64_t> best_rows =
       BestRowOfEachTile(context.workers, inputs[0], /*greatest=*/op.sort.descending != op.from_end);

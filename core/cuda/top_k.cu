@@ -48,8 +48,6 @@ struct TopOrder {
 struct TopState {
   Standing threshold;
   unsigned long long candidates;
-  // Otherwise the keys may be sorted, and then the sort as written has nothing to do.
-  uint32_t is_unsorted;
   Standing winners[kSampleBlocks];
 };
 
@@ -92,14 +90,8 @@ __global__ void __launch_bounds__(kSampleThreads)
   __shared__ Standing standings[kSampleBlocks];
   const auto better = [](Standing a, Standing b) { return b < a ? b : a; };
   const auto index = static_cast<int>(threadIdx.x * kSampleBlocks + blockIdx.x);
-  const bool is_sample = index < sample.rows.count();
-  const int64_t row = sample.rows[is_sample ? index : blockIdx.x];
-  Standing mine = order.Of(keys[row], row);
-  const uint64_t sort_rank = mine.rank ^ order.row_flip;
-  const bool falls = WarpShuffle(sort_rank, max(LaneIndex() - 1, 0)) > sort_rank && is_sample;
-  if (__syncthreads_or(falls) && threadIdx.x == 0) state->is_unsorted = 1;
-
-  mine = WarpReduce(mine, better);
+  const int64_t row = sample.rows[index < sample.rows.count() ? index : blockIdx.x];
+  Standing mine = WarpReduce(order.Of(keys[row], row), better);
   if (LaneIndex() == 0) standings[WarpIndex()] = mine;
   __syncthreads();
   if (WarpIndex() == 0) mine = WarpReduce(standings[LaneIndex()], better);
@@ -132,7 +124,6 @@ template <typename T>
 __global__ void __launch_bounds__(kTileThreads)
     FindCandidatesKernel(const T* keys, int64_t rows, TopOrder order, TopState* state,
                          uint64_t capacity, uint64_t list_flip, uint64_t* list) {
-  if (__ldg(&state->is_unsorted) == 0) return;
   const Standing threshold = {__ldg(&state->threshold.rank), __ldg(&state->threshold.row)};
   const CandidateTile<T> tile(rows);
   const auto x = tile.Load(keys);

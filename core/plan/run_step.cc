@@ -8,6 +8,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/numeric/int128.h"
 #include "warpset/base/status.h"
+#include "warpset/plan/ordering.h"
 
 namespace warpset::internal {
 namespace {
@@ -15,6 +16,8 @@ namespace {
 // Room for the worst case saves a pass over the inputs. Past this size, it would take too much
 // from other requests.
 constexpr int64_t kMostSpeculativeBytes = int64_t{8} << 30;
+// A top-k of fewer rows isn't worth a wait to learn whether they are sorted.
+constexpr int64_t kFewestExaminedRows = int64_t{1} << 16;
 
 template <typename T>
 using PerColumn = absl::InlinedVector<T, 4>;
@@ -108,6 +111,13 @@ FusedOutcome RunFusion(const Fusion& fusion, std::span<const Array> inputs, int6
 
   const FusedOp& op = std::get<FusedOp>(fusion.op);
   if (!Accepts(op, types) || MostBytes(types) <= small_bytes) return std::nullopt;
+  if (const auto* top = std::get_if<TopK>(&op);
+      top != nullptr && inputs[0].length() >= kFewestExaminedRows) {
+    // The sort as written starts with the same check, and won't repeat it.
+    WARPSET_RETURN_IF_ERROR(
+        ExamineKeys(inputs.first(top->sort.key_columns), top->sort.descending, stream));
+    if (IsSortedAlready(op, TypesOf(inputs))) return std::nullopt;
+  }
   FusedOutcome outcome = stream.Start(op, views);
   if (!outcome.ok() || !outcome->has_value()) return outcome;
   const std::vector<ArrayType> results = InferResults(op, types);
