@@ -81,6 +81,10 @@ Array Harness::Allocate(DType dtype, int64_t length) {
   return array;
 }
 
+int64_t Harness::Run(const internal::Op& op, internal::Inputs inputs, internal::Outputs outputs) {
+  return Take(stream_->Run(op, inputs, outputs));
+}
+
 Harness::Sample Harness::Compare(const Case& test) {
   std::vector<ArrayView> inputs;
   inputs.reserve(test.inputs.size());

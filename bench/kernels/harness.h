@@ -39,6 +39,8 @@ class Harness {
 
   bool Wants(std::string_view group) const { return group.find(filter_) != std::string::npos; }
   internal::Array Allocate(DType dtype, int64_t length);
+  // For an operation of ours that is the peer.
+  int64_t Run(const internal::Op& op, internal::Inputs inputs, internal::Outputs outputs);
 
   // Runs ours and the peer in turn, checks the results, and prints a row.
   void Measure(const Case& test);
@@ -66,5 +68,6 @@ class Harness {
 
 void RunCases(Harness& harness);
 void RunIdentifierCases(Harness& harness);
+void RunFunctionCases(Harness& harness);
 
 }  // namespace warpset::bench

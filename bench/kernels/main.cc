@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
     warpset::bench::Harness harness(argc > 2 ? argv[2] : "");
     warpset::bench::RunCases(harness);
     warpset::bench::RunIdentifierCases(harness);
+    warpset::bench::RunFunctionCases(harness);
     if (argc > 1 && !(std::ofstream(argv[1]) << harness.Json())) {
       std::cerr << "kernel_bench: can't write " << argv[1] << "\n";
       return 1;

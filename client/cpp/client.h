@@ -20,6 +20,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "warpset/client/functions.h"        // IWYU pragma: export
 #include "warpset/client/host_array.h"       // IWYU pragma: export
 #include "warpset/client/identifier_text.h"  // IWYU pragma: export
 #include "warpset/client/joins.h"            // IWYU pragma: export

@@ -4,15 +4,18 @@
 // nothing, and element-wise operands as NumPy does. uint64 with a signed integer is refused, except
 // in comparisons and IsIn, which are exact, and in `/`. An identifier meets only its own dtype.
 //
-// rows.h has the calls whose keys are several columns, and joins.h has joins and repeats.
+// rows.h has the calls whose keys are several columns, joins.h has joins and repeats, and
+// functions.h has scans and the calls that take your own functions.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "warpset/base/dtype.h"
 #include "warpset/base/scalar.h"
+#include "warpset/client/callables.h"
 #include "warpset/client/lazy_array.h"
 
 namespace warpset {
@@ -137,15 +140,24 @@ class KeyRuns {
   static KeyRuns Bucket(Scalar width) { return {Kind::kBucket, width}; }
   // When they are at most this far apart.
   static KeyRuns Gap(Scalar distance) { return {Kind::kGap, distance}; }
+  // When this is true of a row of all the key columns and the next.
+  static KeyRuns Same(PairFunction same) {
+    KeyRuns runs;
+    runs.same_ = std::move(same);
+    return runs;
+  }
 
   Kind kind() const { return kind_; }
   const Scalar& distance() const { return distance_; }
+  // If there is one, kind() doesn't apply.
+  const std::optional<PairFunction>& same() const { return same_; }
 
  private:
   KeyRuns(Kind kind, Scalar distance) : kind_(kind), distance_(distance) {}
 
   Kind kind_ = Kind::kEqual;
   Scalar distance_;
+  std::optional<PairFunction> same_;
 };
 
 // Folds each run of consecutive keys, giving its first key and a value for each aggregation.

@@ -4,8 +4,8 @@
 #include <map>
 #include <utility>
 
-#include "warpset/client/internal/messages.h"
 #include "warpset/client/internal/node.h"
+#include "warpset/client/internal/runs.h"
 #include "warpset/client/operations.h"
 
 namespace warpset {
@@ -13,40 +13,10 @@ namespace {
 
 using internal::client::Apply;
 using internal::client::ApplyAll;
-using internal::client::Encode;
 using internal::client::Operands;
 using internal::client::Operation;
+using internal::client::ReducedFrom;
 using internal::client::ResultRule;
-
-DType SumDType(DType dtype) {
-  if (IsFloat(dtype)) return dtype;
-  return IsUnsigned(dtype) ? DType::kUint64 : DType::kInt64;
-}
-
-DType MeanDType(DType dtype) { return IsFloat(dtype) ? dtype : DType::kFloat64; }
-
-ResultRule ReducedFrom(size_t operand, Reduction reduction) {
-  switch (reduction) {
-    case Reduction::kSum:
-    case Reduction::kProd:
-      return ResultRule::Like(operand, SumDType);
-    case Reduction::kMean:
-    case Reduction::kVar:
-    case Reduction::kStd:
-    case Reduction::kMedian:
-      return ResultRule::Like(operand, MeanDType);
-    case Reduction::kCount:
-    case Reduction::kNunique:
-    case Reduction::kArgmin:
-    case Reduction::kArgmax:
-      return ResultRule::Fixed(DType::kInt64);
-    case Reduction::kAny:
-    case Reduction::kAll:
-      return ResultRule::Fixed(DType::kBool);
-    default:
-      return ResultRule::Like(operand);
-  }
-}
 
 bool GivesRows(const Aggregation& aggregation) {
   return aggregation.reduction == Reduction::kArgmin || aggregation.reduction == Reduction::kArgmax;
@@ -103,6 +73,11 @@ KeyedColumns ReduceByKey(const std::vector<LazyArray>& keys,
     const LazyArray refusal = internal::client::Refusal("a fold by key needs a key column");
     return {{}, std::vector<LazyArray>(aggregations.size(), refusal)};
   }
+  if (runs.same()) {
+    const LazyArray numbers = internal::client::NumberRuns(keys, *runs.same());
+    return {internal::client::FirstKeys(numbers, keys),
+            ReduceByKey({numbers}, aggregations).values};
+  }
   std::vector<LazyArray> operands = keys;
   std::vector<v1::Measure> measures;
   Operation operation;
@@ -117,9 +92,7 @@ KeyedColumns ReduceByKey(const std::vector<LazyArray>& keys,
     const auto fill = [&](auto& message) {
       message.mutable_keys()->Add(in.begin(), in.begin() + width);
       for (size_t i = 0; i < measures.size(); ++i) AddMeasure(measures[i], in[width + i], message);
-      if (runs.kind() == KeyRuns::Kind::kBucket)
-        *message.mutable_bucket() = Encode(runs.distance());
-      if (runs.kind() == KeyRuns::Kind::kGap) *message.mutable_gap() = Encode(runs.distance());
+      internal::client::SetPredicate(runs, message);
     };
     if (std::ranges::all_of(measures, IsPlainReducer)) {
       fill(*step.mutable_reduce_by_key());

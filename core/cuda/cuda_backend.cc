@@ -60,7 +60,8 @@ std::unique_ptr<gpu::ProgramCache> CreateProgramCache(const CudaOptions& options
   absl::StatusOr<gpu::Nvrtc> compiler = gpu::Nvrtc::Load();
   if (!compiler.ok()) {
     options.warn(absl::StrFormat(
-        "large plans will be slower, since steps can't be fused without NVRTC's library: %s",
+        "large plans will be slower, and scans and users' operators refused, since no kernel can "
+        "be generated without NVRTC's library: %s",
         compiler.status().message()));
     return nullptr;
   }

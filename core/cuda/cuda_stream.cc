@@ -105,8 +105,19 @@ absl::StatusOr<T> CudaStream::Started(absl::StatusOr<T> result) {
 
 absl::StatusOr<int64_t> CudaStream::Start(const Op& op, Inputs inputs, Outputs outputs) {
   WARPSET_RETURN_IF_ERROR(SelectDevice());
-  const auto run = [&](const auto& chosen) {
-    return gpu::Run(*workspace_, chosen, inputs, outputs);
+  const auto run = [&](const auto& chosen) -> gpu::Length {
+    if constexpr (requires {
+                    gpu::Run(*workspace_, *context_.programs, chosen, inputs, outputs);
+                  }) {
+      if (context_.programs == nullptr) {
+        return absl::FailedPreconditionError(
+            "this server can't compile the kernels of scans and functions, since it started "
+            "without NVRTC's library; see its log");
+      }
+      return gpu::Run(*workspace_, *context_.programs, chosen, inputs, outputs);
+    } else {
+      return gpu::Run(*workspace_, chosen, inputs, outputs);
+    }
   };
   return Started(std::visit(run, op));
 }

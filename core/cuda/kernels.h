@@ -31,6 +31,11 @@ FusedOutcome Run(Workspace& workspace, Program& program, const FusedMap& op, Inp
 FusedOutcome Run(Workspace& workspace, Program& program, const FusedReduce& op, Inputs inputs);
 FusedOutcome Run(Workspace& workspace, Program& program, const FusedGroupBy& op, Inputs inputs);
 FusedOutcome Run(Workspace& workspace, const TopK& op, Inputs inputs);
+class ProgramCache;
+Length Run(Workspace& workspace, ProgramCache& programs, const SegmentedFold& op, Inputs inputs,
+           Outputs outputs);
+Length Run(Workspace& workspace, ProgramCache& programs, const SegmentedScan& op, Inputs inputs,
+           Outputs outputs);
 
 #define WARPSET_DECLARE(Operation) int64_t ScratchBytes(const Operation& op, InputTypes inputs);
 WARPSET_FOR_EACH_FUSED_OP(WARPSET_DECLARE)

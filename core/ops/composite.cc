@@ -135,4 +135,60 @@ ResultTypes Infer(const Statistics& op, InputTypes inputs) {
   return results;
 }
 
+ResultTypes Infer(const FoldByKey& op, InputTypes inputs) {
+  const int keys = op.runs.key_columns;
+  const int columns = op.function.columns;
+  WARPSET_RETURN_IF_ERROR(ExpectInputCount(inputs, keys + columns + op.function.constants));
+  WARPSET_ASSIGN_OR_RETURN(std::vector<ArrayType> results, Infer(op.runs, inputs.first(keys)));
+  WARPSET_RETURN_IF_ERROR(op.function.Check(inputs.subspan(keys)).status());
+  WARPSET_RETURN_IF_ERROR(TableLength(inputs.first(keys + columns), keys, "value column").status());
+  for (const ArrayType& column : inputs.subspan(keys, columns)) {
+    results.push_back({column.dtype, results[0].length});
+  }
+  return results;
+}
+
+int Scan::columns() const {
+  const auto* function = std::get_if<TracedFunction>(&combine);
+  return function != nullptr ? function->columns : 1;
+}
+
+ResultTypes Infer(const Scan& op, InputTypes inputs) {
+  const auto* function = std::get_if<TracedFunction>(&op.combine);
+  const int keys = op.key_columns;
+  const int columns = op.columns();
+  const int operands = columns + (function != nullptr ? function->constants : 0);
+  const int defaults = op.has_defaults ? columns : 0;
+  WARPSET_RETURN_IF_ERROR(ExpectInputCount(inputs, keys + operands + defaults));
+  if (op.has_defaults && !op.exclusive) return Refuse("only an exclusive scan takes defaults");
+
+  std::vector<ArrayType> results;
+  if (function != nullptr) {
+    WARPSET_RETURN_IF_ERROR(function->Check(inputs.subspan(keys, operands)).status());
+    for (const ArrayType& column : inputs.subspan(keys, columns))
+      results.push_back({column.dtype, {}});
+  } else {
+    const Reducer reducer = std::get<Reducer>(op.combine);
+    if (reducer != Reducer::kCount) WARPSET_RETURN_IF_ERROR(ExpectArithmetic(inputs[keys].dtype));
+    const ArrayType element = {inputs[keys].dtype, Extent::Exactly(1)};
+    WARPSET_ASSIGN_OR_RETURN(results, Infer(Reduce{reducer}, {&element, 1}));
+  }
+
+  const InputTypes table = inputs.first(keys + columns);
+  WARPSET_RETURN_IF_ERROR(
+      (keys > 0 ? TableLength(table, keys, "value column")
+                : SharedLength("value column 0", table[0].length, "value column", table))
+          .status());
+  for (ArrayType& result : results) result.length = table[0].length;
+  for (int i = 0; i < defaults; ++i) {
+    const ArrayType& fallback = inputs[keys + operands + i];
+    WARPSET_RETURN_IF_ERROR(
+        ExpectSameDType(absl::StrCat("result ", i), results[i], "its default", fallback));
+    if (fallback.length.min > 1 || fallback.length.max < 1) {
+      return Refuse("a default must have one element");
+    }
+  }
+  return results;
+}
+
 }  // namespace warpset::internal

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "warpset/ops/function.h"
 #include "warpset/ops/reduce.h"
 #include "warpset/ops/signature.h"
 #include "warpset/ops/traits.h"
@@ -56,20 +57,43 @@ struct Statistics {
   std::vector<Measure> measures;
 };
 
-#define WARPSET_COMPOSITE_OPS(X) X(Join) X(Repeat) X(Lookup) X(SortMixed) X(Statistics)
-using CompositeOp = std::variant<Join, Repeat, Lookup, SortMixed, Statistics>;
+// Inputs: the key columns, the function's columns and its constants. Results: as ReduceByKey's.
+struct FoldByKey {
+  // With no reducers.
+  ReduceByKey runs;
+  TracedFunction function;
+};
+
+// Inputs: the key columns, if any; one column for a reducer, or the function's columns and its
+// constants; and then a default for each column, or none.
+struct Scan {
+  int key_columns = 0;
+  std::variant<Reducer, TracedFunction> combine;
+  bool exclusive = false;
+  bool has_defaults = false;
+
+  int columns() const;
+};
+
+#define WARPSET_COMPOSITE_OPS(X) \
+  X(Join) X(Repeat) X(Lookup) X(SortMixed) X(Statistics) X(FoldByKey) X(Scan)
+using CompositeOp = std::variant<Join, Repeat, Lookup, SortMixed, Statistics, FoldByKey, Scan>;
 
 inline std::string_view Name(const Join&) { return "join"; }
 inline std::string_view Name(const Repeat&) { return "repeat"; }
 inline std::string_view Name(const Lookup&) { return "lookup"; }
 inline std::string_view Name(const SortMixed&) { return "sort_mixed"; }
 inline std::string_view Name(const Statistics&) { return "statistics"; }
+inline std::string_view Name(const FoldByKey&) { return "fold_by_key"; }
+inline std::string_view Name(const Scan&) { return "scan"; }
 
 ResultTypes Infer(const Join& op, InputTypes inputs);
 ResultTypes Infer(const Repeat& op, InputTypes inputs);
 ResultTypes Infer(const Lookup& op, InputTypes inputs);
 ResultTypes Infer(const SortMixed& op, InputTypes inputs);
 ResultTypes Infer(const Statistics& op, InputTypes inputs);
+ResultTypes Infer(const FoldByKey& op, InputTypes inputs);
+ResultTypes Infer(const Scan& op, InputTypes inputs);
 
 // The nodes that they become have traits of their own.
 inline OpTraits Traits(const CompositeOp&, InputTypes inputs) { return PlainTraits(inputs); }

@@ -13,6 +13,7 @@
 #include "warpset/ops/reduce.h"
 #include "warpset/ops/row_keys.h"
 #include "warpset/ops/search.h"
+#include "warpset/ops/segmented.h"
 #include "warpset/ops/set_operation.h"
 #include "warpset/ops/sort.h"
 
@@ -36,8 +37,9 @@ namespace warpset::internal {
 #define WARPSET_FOR_EACH_STEP_OP(X) WARPSET_FOR_EACH_PRIMITIVE_OP(X) WARPSET_COMPOSITE_OPS(X)
 
 // For all that a back end runs, some of which only lowering makes.
-#define WARPSET_FOR_EACH_OP(X) \
-  WARPSET_FOR_EACH_PRIMITIVE_OP(X) X(Unpack) X(CombineBitmaps) X(FilterCandidates)
+#define WARPSET_FOR_EACH_OP(X)     \
+  WARPSET_FOR_EACH_PRIMITIVE_OP(X) \
+  X(Unpack) X(CombineBitmaps) X(FilterCandidates) WARPSET_SEGMENTED_OPS(X)
 
 // Drops the first type, which only stands before the list's first comma.
 template <typename Ignored, typename... Operations>

@@ -151,6 +151,31 @@ std::string ParametersOf(const Statistics& op) {
   return text;
 }
 
+std::string ParametersOf(const FoldByKey& op) {
+  const auto& [runs, function] = op;
+  return absl::StrCat(ParametersOf(runs), ", ", function.ToString());
+}
+
+std::string ParametersOf(const Scan& op) {
+  const auto& [key_columns, combine, exclusive, has_defaults] = op;
+  const auto* reducer = std::get_if<Reducer>(&combine);
+  return absl::StrCat("keys ", key_columns, exclusive ? ", exclusive" : "",
+                      has_defaults ? " with defaults, " : ", ",
+                      reducer != nullptr ? std::string(ReducerName(*reducer))
+                                         : std::get<TracedFunction>(combine).ToString());
+}
+
+std::string ParametersOf(const SegmentedFold& op) {
+  const auto& [combine] = op;
+  return combine.ToString();
+}
+
+std::string ParametersOf(const SegmentedScan& op) {
+  const auto& [combine, has_keys, exclusive] = op;
+  return absl::StrCat(has_keys ? "by key, " : "", exclusive ? "exclusive, " : "",
+                      combine.ToString());
+}
+
 std::string ParametersOf(const AtLeast& op) {
   const auto& [threshold] = op;
   return absl::StrCat(threshold);

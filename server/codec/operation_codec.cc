@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "warpset/base/status.h"
+#include "warpset/server/codec/function_codec.h"
 #include "warpset/server/codec/value_codec.h"
 
 namespace warpset::internal::server {
@@ -214,6 +215,38 @@ class OperationDecoder {
       op.measures.push_back(measure);
       operands_.push_back({"measures", &each.values(), position++});
     }
+    return op;
+  }
+
+  absl::StatusOr<Op> Decode(const v1::FoldByKey& message) {
+    FoldByKey op;
+    op.runs.key_columns = message.keys_size();
+    WARPSET_RETURN_IF_ERROR(DecodePredicate(message, op.runs));
+    WARPSET_ASSIGN_OR_RETURN(op.function,
+                             DecodeFunction(message.function(), message.values_size()));
+    Add("keys", message.keys());
+    Add("values", message.values());
+    Add("function.constants", message.function().constants());
+    return op;
+  }
+
+  absl::StatusOr<Op> Decode(const v1::Scan& message) {
+    Scan op = {message.keys_size(), {}, message.exclusive(), !message.defaults().empty()};
+    if (message.has_function()) {
+      WARPSET_ASSIGN_OR_RETURN(op.combine,
+                               DecodeFunction(message.function(), message.values_size()));
+    } else if (message.values_size() == 1) {
+      WARPSET_ASSIGN_OR_RETURN(op.combine, DecodeReducer(message.reducer()));
+    } else {
+      return absl::InvalidArgumentError("give a function, or a reducer and one column of values");
+    }
+    if (op.has_defaults && message.defaults_size() != message.values_size()) {
+      return absl::InvalidArgumentError("give one of defaults for each of values, or none");
+    }
+    Add("keys", message.keys());
+    Add("values", message.values());
+    Add("function.constants", message.function().constants());
+    Add("defaults", message.defaults());
     return op;
   }
 

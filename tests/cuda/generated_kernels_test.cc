@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "warpset/cuda/jit/nvrtc.h"
+#include "warpset/cuda/jit/segmented_source.h"
 #include "warpset/ops/op.h"
+#include "warpset/tests/support/functions.h"
 
 namespace warpset::internal::gpu {
 namespace {
@@ -62,9 +64,12 @@ class GeneratedKernelsTest : public testing::Test {
   }
 
   static void ExpectToCompile(const FusedOp& op, int architecture = 90) {
+    ExpectToCompile(KernelsOf(op), architecture);
+  }
+
+  static void ExpectToCompile(const std::vector<KernelSource>& sources, int architecture = 90) {
     const absl::StatusOr<Nvrtc> compiler = Nvrtc::Load();
     ASSERT_TRUE(compiler.ok()) << compiler.status();
-    const std::vector<KernelSource> sources = KernelsOf(op);
     EXPECT_FALSE(sources.empty());
     for (const KernelSource& source : sources) {
       const absl::StatusOr<Nvrtc::Binary> binary = compiler->Compile(source, architecture);
@@ -134,6 +139,26 @@ TEST_F(GeneratedKernelsTest, AGroupByWithSeveralKeysAndEveryReducer) {
 TEST_F(GeneratedKernelsTest, AGroupByWithNoAggregates) {
   const std::vector keys = {Load(DType::kUint8)};
   ExpectToCompile(FusedGroupBy{expression_, keys, {}}, 80);
+}
+
+TEST_F(GeneratedKernelsTest, AFoldOfMixedWidthsWithAConstant) {
+  using enum DType;
+  ExpectToCompile(
+      KernelsOf(SegmentedFold{OperatorOn(LastRowWithout(3), {kInt8, kFloat64, kBool, kInt8})}), 80);
+}
+
+TEST_F(GeneratedKernelsTest, AnExclusiveScanThatWidens) {
+  const RowOperator add = OperatorOn(FunctionOf(BinaryFunction::kAdd), {DType::kFloat64});
+  const std::vector<ArrayType> inputs(2, {DType::kFloat32, {1, 1}});
+  ExpectToCompile(KernelsOf(SegmentedScan{add, /*has_keys=*/false, /*exclusive=*/true}, inputs));
+}
+
+// Its rounds take all the shared memory that a kernel may declare.
+TEST_F(GeneratedKernelsTest, AScanOfTheWidestRow) {
+  const std::vector dtypes(TracedFunction::kMostColumns, DType::kInt64);
+  const std::vector<ArrayType> inputs(dtypes.size(), {DType::kInt64, {1, 1}});
+  ExpectToCompile(KernelsOf(
+      SegmentedScan{OperatorOn(MultiplyMatrices(4), dtypes), /*has_keys=*/false}, inputs));
 }
 
 }  // namespace

@@ -19,6 +19,7 @@ function(warpset_fuzzer name family)
 endfunction()
 
 warpset_fuzzer(plan rpc warpset::server warpset::cpu)
+warpset_fuzzer(function rpc warpset::server warpset::cpu)
 warpset_fuzzer(upload rpc warpset::server warpset::cpu)
 warpset_fuzzer(flight rpc warpset::server warpset::cpu)
 warpset_fuzzer(npy core warpset::base)

@@ -1,4 +1,4 @@
-// Joins, lookups, repeats, mixed sorts and statistics.
+// Joins, lookups, repeats, mixed sorts, statistics, folds and scans.
 #include <gmock/gmock.h>
 
 #include <array>
@@ -8,6 +8,7 @@
 #include "warpset/ops/parameters.h"
 #include "warpset/tests/backend/reference/reference.h"
 #include "warpset/tests/plan/checked_plan_fixture.h"
+#include "warpset/tests/support/functions.h"
 
 namespace warpset::internal {
 namespace {
@@ -36,6 +37,16 @@ class CompositeTest : public CheckedPlanFixture {
   }
   Known AnyColumn(int64_t length) {
     return Operand(random_.Anything(random_.OneOf(kAllDTypes), length));
+  }
+
+  // Of any dtypes, in short runs.
+  std::vector<Known> KeyColumns(int count, int64_t length) {
+    std::vector<Known> keys;
+    while (std::ssize(keys) < count) {
+      const Column column = FewValues(random_.OneOf(kAllDTypes), length);
+      keys.push_back(Operand(reference::Expect(Sort{}, {column}).value()[0].column));
+    }
+    return keys;
   }
 
   void Compare(const Op& op, const std::vector<Known>& inputs) {
@@ -142,6 +153,65 @@ TEST_P(CompositeTest, StatisticsOfRunsAndOfWholeArrays) {
             << result << " for " << wanted;
       }
     }
+  }
+}
+
+TEST_P(CompositeTest, FoldsAndScansWithAFunction) {
+  for (int round = 0; round < 120 && !HasFailure(); ++round) {
+    StartPlan();
+    const int64_t length = AnyLength();
+    const bool folds = round % 2 == 0;
+    ReduceByKey runs = {static_cast<int>(random_.Between(folds ? 1 : 0, 2)), {}};
+    std::vector<Known> inputs = KeyColumns(runs.key_columns, length);
+    if (folds && random_.OneIn(4)) {
+      runs = {1, {}, random_.OneIn(2) ? RunPredicate::kGap : RunPredicate::kBucket, 2};
+      inputs = {Operand(random_.Wandering(DType::kInt16, length, 3))};
+    }
+    const std::array dtypes = {DType::kInt8, DType::kUint64};
+    for (const DType dtype : dtypes) inputs.push_back(Operand(FewValues(dtype, length)));
+    inputs.push_back(Operand(FewValues(dtypes[0], 1)));
+    if (folds) {
+      Compare(FoldByKey{runs, LastRowWithout(2)}, inputs);
+      continue;
+    }
+    const bool exclusive = random_.OneIn(2);
+    const Scan scan = {runs.key_columns, LastRowWithout(2), exclusive,
+                       exclusive && random_.OneIn(2)};
+    for (const DType dtype : dtypes) {
+      if (scan.has_defaults) inputs.push_back(Operand(random_.Anything(dtype, 1)));
+    }
+    Compare(scan, inputs);
+  }
+}
+
+// Each pair of a reducer and a dtype has its own kernels, so the Python tests try the rest.
+TEST_P(CompositeTest, ScansWithEveryReducer) {
+  for (int code = 1; code <= static_cast<int>(Reducer::kXor) && !HasFailure(); ++code) {
+    const auto reducer = static_cast<Reducer>(code);
+    if (reducer == Reducer::kMean) continue;
+    for (int round = 0; round < 8; ++round) {
+      StartPlan();
+      const int64_t length = AnyLength();
+      const Scan scan = {static_cast<int>(random_.Between(0, 2)), reducer, round % 2 == 0};
+      std::vector<Known> inputs = KeyColumns(scan.key_columns, length);
+      inputs.push_back(Operand(random_.Anything(DType::kInt16, length)));
+      Compare(scan, inputs);
+    }
+  }
+}
+
+TEST_P(CompositeTest, AScanChecksLengthsThatOnlyItsRunFinds) {
+  const Value two = Ints({1, 2});
+  const Value both = Step(Filter{}, {Source(Column::Of({true, true})), two});
+  const Value one = Step(Filter{}, {Source(Column::Of({true, false})), two});
+  const Value none = Step(Filter{}, {Source(Column::Of({false, false})), two});
+  EXPECT_THAT(ErrorOf(Step(Scan{1, Reducer::kSum}, {two, one})), HasSubstr("the same length"));
+  EXPECT_THAT(ErrorOf(Step(Scan{0, ComposeAffineMaps()}, {two, one})), HasSubstr("same length"));
+  for (const Value& constant : {none, both}) {
+    EXPECT_THAT(ErrorOf(Step(FoldByKey{{1, {}}, LastRowWithout(1)}, {two, two, constant})),
+                HasSubstr("must have one element"));
+    EXPECT_THAT(ErrorOf(Step(Scan{0, Reducer::kMax, true, true}, {two, constant})),
+                HasSubstr("must have one element"));
   }
 }
 

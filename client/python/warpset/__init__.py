@@ -22,6 +22,7 @@ from warpset import (
     _many_sets,
     _records,
     _rows,
+    _scans,
     _sets,
     _statistics,
     _store,
@@ -43,6 +44,7 @@ from warpset._joins import *
 from warpset._many_sets import *
 from warpset._records import *
 from warpset._rows import *
+from warpset._scans import *
 from warpset._sets import *
 from warpset._statistics import *
 from warpset._statistics import all as all
@@ -69,6 +71,7 @@ if not _typing.TYPE_CHECKING:
     __all__ += _many_sets.__all__
     __all__ += _records.__all__
     __all__ += _rows.__all__
+    __all__ += _scans.__all__
     __all__ += _sets.__all__
     __all__ += _statistics.__all__
     __all__ += _store.__all__

@@ -32,6 +32,11 @@ __all__ = ["Array"]
 # Anything that stands for an array: a lazy one, an ndarray, a Series, a list, a number.
 Operand: TypeAlias = "Array | ArrayLike | uuid.UUID | Sequence[uuid.UUID]"
 
+TRACED = (
+    "a function is traced once, so its arguments have no elements or dtype to ask for: compute "
+    "with operators and calls such as ws.minimum, and choose with ws.where"
+)
+
 _ELEMENTWISE = {ufunc: (rule, f"{ufunc.__name__}(...)") for ufunc, rule in _rules.UFUNCS.items()}
 
 
@@ -247,8 +252,9 @@ class Array:
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
-            "a lazy array has no truth value: combine masks with &, | and ~, and ask the server "
-            "with .any().item(), .all().item() or .count()"
+            "a lazy array has no truth value: combine masks with &, | and ~, choose with "
+            "ws.where, ws.minimum or ws.maximum, and ask the server with .any().item(), "
+            ".all().item() or .count()"
         )
 
     def __iter__(self) -> NoReturn:
@@ -269,6 +275,9 @@ class Array:
 
     def _owner(self) -> Evaluator:
         if self._client is None:
+            # With no resident array to wait for, a call waits for a function's arguments.
+            if isinstance(self._node, _graph.Call):
+                raise TypeError(TRACED)
             raise invalid("this array has no client: use c.run(x), or start from c.array(values)")
         return self._client
 

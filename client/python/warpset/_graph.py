@@ -137,23 +137,32 @@ class _Resolved(dict[Node, Any]):
         return value
 
 
-def resolve(nodes: Sequence[Node], look_up: Callable[[Resident], Value]) -> list[Value]:
-    """Runs the rules that were waiting for resident arrays' dtypes."""
+def resolve(
+    nodes: Sequence[Node],
+    look_up: Callable[[Resident], Value],
+    known: Iterable[tuple[Node, Value]] = (),
+) -> list[Value]:
+    """Runs the rules that were waiting for resident arrays' dtypes, or for the `known` calls."""
     resolved = _Resolved(look_up)
+    resolved.update(known)
     value_of = resolved.__getitem__
     for call in parents_first([node for node in nodes if type(node) is Call], known=resolved):
         resolved[call] = call.rule(*map(value_of, call.inputs))
     return [resolved[node] for node in nodes]
 
 
-def resident_names(nodes: Sequence[Node]) -> list[str]:
+def residents(nodes: Sequence[Node]) -> list[Resident]:
     """Those that `resolve` would look up."""
     calls: set[Call] = set()
     inputs: list[Node] = []
     for call in parents_first([node for node in nodes if type(node) is Call], known=calls):
         calls.add(call)
         inputs += call.inputs
-    return [node.name for node in (*inputs, *nodes) if type(node) is Resident]
+    return [node for node in (*inputs, *nodes) if type(node) is Resident]
+
+
+def resident_names(nodes: Sequence[Node]) -> list[str]:
+    return [resident.name for resident in residents(nodes)]
 
 
 def parents_first(roots: Iterable[Vertex], known: Container[object]) -> Iterator[Vertex]:

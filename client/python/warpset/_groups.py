@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -15,27 +15,39 @@ from warpset._error import invalid
 from warpset._functions import arange_like, where
 from warpset._graph import Value
 from warpset._reducers import GIVE_ROWS, Fold, Op, fold_runs, require_known
+from warpset._scans import fold_by_key, number_runs
+from warpset._tracing import Function, Trace
 
 if TYPE_CHECKING:
     import pandas
 
 __all__ = ["GroupBy", "Table", "argsort", "group_by", "reduce_by_key", "sort"]
 
+_ColumnFold: TypeAlias = "tuple[Operand | None, Op | Function]"
 
-def sort(keys: Columns, *columns: Operand, descending: bool | Sequence[bool] = False) -> Any:
+
+def sort(
+    keys: Columns,
+    *columns: Operand,
+    key: Function | None = None,
+    descending: bool | Sequence[bool] = False,
+) -> Any:
     """A stable sort by one key column, or by a list of them with the first most significant.
 
-    Gives the keys alone, or a tuple of the keys and the columns, which follow them.
-    `descending` is for all the keys, or a list with a bool for each.
+    Gives the keys alone, or a tuple of the keys and the columns, which follow them. With `key`, the
+    order is that of what the function gives for each key: a value, or a tuple of them.
+    `descending` is for all that are compared, or a list with a bool for each.
     """
     key_columns = listed(keys)
     width = len(key_columns)
-    directions = _directions(descending, width)
+    computed = [] if key is None else Trace("key", key, keys, rows=1).apply(*key_columns)
+    compared = len(computed) or width
+    directions = _directions(descending, compared)
 
     def rule(*values: Value) -> list[Value]:
-        return _rules.sort(values[:width], values[width:], directions)
+        return _rules.sort(values[:compared], values[compared:], directions)[len(computed) :]
 
-    results = derive_all("sort", rule, [*key_columns, *columns], width + len(columns))
+    results = derive_all("sort", rule, [*computed, *key_columns, *columns], width + len(columns))
     sorted_keys = results[:width] if is_columns(keys) else results[0]
     return (sorted_keys, *results[width:]) if columns else sorted_keys
 
@@ -43,6 +55,7 @@ def sort(keys: Columns, *columns: Operand, descending: bool | Sequence[bool] = F
 def argsort(
     keys: Columns,
     *,
+    key: Function | None = None,
     descending: bool | Sequence[bool] = False,
     kind: str | None = None,
     stable: bool | None = None,
@@ -51,6 +64,8 @@ def argsort(
     if kind not in (None, "stable", "quicksort", "mergesort", "heapsort"):
         raise invalid(f"kind must be one of NumPy's, such as 'stable', not {kind!r}")
     columns = [*map(as_array, listed(keys))]
+    if key is not None:
+        columns = Trace("key", key, keys, rows=1).apply(*columns)
     rows: Array = sort(columns, arange_like(columns[0]), descending=descending)[1]
     return rows
 
@@ -58,8 +73,9 @@ def argsort(
 def reduce_by_key(
     keys: Columns,
     values: Columns | Sequence[Operand | None] | None,
-    op: Op | Sequence[Op] = "sum",
+    op: Op | Function | Sequence[Op | Function] = "sum",
     *,
+    same: Function | None = None,
     bucket: Number | None = None,
     gap: Number | None = None,
     skipna: bool = False,
@@ -70,27 +86,31 @@ def reduce_by_key(
     With `bucket`, a run is the neighbours with the same floor(key / bucket), and with `gap`,
     those at most that far apart. Both apply to the last key column. `skipna` leaves out the NaNs
     among the values. A variance divides by the count less 1.
+
+    An `op` may be an associative function of two rows, the earlier first, that gives a row of the
+    same dtypes. With `same`, a run goes on while that function is true of a key and the next. A
+    function gets the rows of a list of columns as tuples.
     """
     if bucket is not None and gap is not None:
         raise invalid("reduce_by_key takes a bucket or a gap, not both")
+    if same is not None and (bucket is not None or gap is not None):
+        raise invalid("same says which neighbours belong together, so give no bucket or gap")
     predicate = {
         name: scalar(distance, name)
         for name, distance in (("bucket", bucket), ("gap", gap))
         if distance is not None
     }
-    key_columns, value_columns = listed(keys), listed(values)
-    if not isinstance(op, Sequence):
-        raise invalid(f"op is a name such as 'sum', or a list of them, not {op!r}")
-    reducers: Sequence[Op] = [op] * len(value_columns) if isinstance(op, str) else op
-    if not is_columns(values):
-        value_columns = [None if values is None else as_array(value_columns[0])] * len(reducers)
-    if len(reducers) != len(value_columns):
-        raise invalid(f"{len(value_columns)} value columns need as many ops, not {len(reducers)}")
-
-    folds = list(zip(value_columns, reducers, strict=True))
-    results = _reduce_runs(key_columns, folds, predicate, bool(skipna))
-    run_keys, folded = results[: len(key_columns)], results[len(key_columns) :]
-    several = is_columns(values) or not isinstance(op, str)
+    key_columns = listed(keys)
+    runs = key_columns if same is None else [number_runs(keys, same)]
+    if callable(op):
+        _require_no_skipna(skipna)
+        results = fold_by_key(runs, values, op, predicate)
+    else:
+        results = _reduce_runs(runs, _folds(values, op), predicate, bool(skipna))
+    run_keys, folded = results[: len(runs)], results[len(runs) :]
+    if same is not None:
+        run_keys = _reduce_runs(runs, [(key, "first") for key in key_columns], {}, False)[1:]
+    several = is_columns(values) or not (isinstance(op, str) or callable(op))
     return run_keys if is_columns(keys) else run_keys[0], folded if several else folded[0]
 
 
@@ -109,7 +129,7 @@ class GroupBy:
             raise invalid("group_by needs at least one key column")
         self._keys = {name: as_array(key) for name, key in keys.items()}
 
-    def agg(self, /, **aggregates: tuple[Operand | None, Op] | bool) -> Table:
+    def agg(self, /, **aggregates: tuple[Operand | None, Op | Function] | bool) -> Table:
         """One row for each distinct key, ascending, with a column for each `name=(column, op)`.
 
         `skipna=True` leaves out the NaNs among the values. argmin and argmax give rows of the
@@ -193,24 +213,48 @@ def _directions(descending: Any, width: int) -> bool | list[bool]:
     return directions if len(set(directions)) > 1 else directions[0]
 
 
+def _folds(values: Any, op: Op | Sequence[Op | Function]) -> list[_ColumnFold]:
+    """Pairs each op with its column."""
+    if not isinstance(op, Sequence):
+        raise invalid(f"op is a name such as 'sum', a function, or a list of them, not {op!r}")
+    columns = listed(values)
+    ops: Sequence[Op | Function] = [op] * len(columns) if isinstance(op, str) else op
+    if not is_columns(values):
+        columns = [None if values is None else as_array(columns[0])] * len(ops)
+    if len(ops) != len(columns):
+        raise invalid(f"{len(columns)} value columns need as many ops, not {len(ops)}")
+    return list(zip(columns, ops, strict=True))
+
+
+def _require_no_skipna(skipna: bool) -> None:
+    if skipna:
+        raise invalid("skipna is for named reducers; for a function, filter the NaNs out first")
+
+
 def _reduce_runs(
     keys: Sequence[Operand],
-    folds: Sequence[tuple[Operand | None, Op]],
+    folds: Sequence[_ColumnFold],
     predicate: Mapping[str, object],
     skipna: bool,
 ) -> list[Array]:
     """The key columns of each run, then a column for each fold."""
     width = len(keys)
-    for column, op in folds:
+    named = [(column, op) for column, op in folds if not callable(op)]
+    for column, op in named:
         require_known(op)
         if column is None and op != "count":
             raise invalid(f"{op} needs a value column; only count takes None")
-    read = [(column is not None, op) for column, op in folds]
+    read = [(column is not None, op) for column, op in named]
 
     def rule(*values: Value) -> list[Value]:
         columns = iter(values[width:])
         typed = [Fold(next(columns) if given else None, op, skipna, ddof=1) for given, op in read]
         return fold_runs(values[:width], typed, predicate)
 
-    operands = [*keys, *(column for column, _ in folds if column is not None)]
-    return derive_all("reduce_by_key", rule, operands, width + len(folds))
+    operands = [*keys, *(column for column, _ in named if column is not None)]
+    results = derive_all("reduce_by_key", rule, operands, width + len(named))
+    for place, (column, function) in enumerate(folds, start=width):
+        if callable(function):
+            _require_no_skipna(skipna)
+            results.insert(place, fold_by_key(keys, column, function, predicate)[-1])
+    return results

@@ -133,6 +133,9 @@ class Request:
                 for item in field:
                     write: Any = self._write_operand if type(item) is Value else self._write_fields
                     write(getattr(message, name).add(), item)
+            elif kind is dict:
+                getattr(message, name).SetInParent()
+                self._write_fields(getattr(message, name), field)
             elif kind is array_pb2.Scalar:
                 getattr(message, name).CopyFrom(field)
             elif field is not None:
@@ -188,10 +191,9 @@ def little_endian(array: HostArray) -> HostArray:
 def _counted(value: Value) -> Value | None:
     """The array that `value` is the length of. Asking for that spares writing its elements."""
     step = value.source
-    if isinstance(step, Step) and step.fields.get("reducer") == operations_pb2.REDUCER_COUNT:
-        counted: Value = step.fields["values"]
-        return counted
-    return None
+    if not isinstance(step, Step) or step.operation != "reduce":
+        return None
+    return step.fields["values"] if step.fields["reducer"] == operations_pb2.REDUCER_COUNT else None
 
 
 def _describe(message: Message) -> str:

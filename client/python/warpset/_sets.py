@@ -15,6 +15,7 @@ from warpset._error import invalid
 from warpset._graph import Step, Value, Weak
 from warpset._promotion import cast, key_dtype, mixes_signs
 from warpset._rows import derive_keyed
+from warpset._tracing import Function, Trace
 from warpset.v1 import operations_pb2 as ops
 
 __all__ = [
@@ -32,40 +33,71 @@ _SUBSETS = (ops.SET_KIND_DIFFERENCE, ops.SET_KIND_INTERSECTION)
 class SetCall(Protocol):
     @overload
     def __call__(
-        self, a: Rows, b: Rows, *, values: None = None, descending: bool = False
+        self,
+        a: Rows,
+        b: Rows,
+        *,
+        values: None = None,
+        key: Function | None = None,
+        descending: bool = False,
     ) -> list[Array]: ...
     @overload
     def __call__(
-        self, a: Operand, b: Operand, *, values: None = None, descending: bool = False
+        self,
+        a: Operand,
+        b: Operand,
+        *,
+        values: None = None,
+        key: Function | None = None,
+        descending: bool = False,
     ) -> Array: ...
     @overload
     def __call__(
-        self, a: Columns, b: Columns, *, values: ValuePair, descending: bool = False
+        self,
+        a: Columns,
+        b: Columns,
+        *,
+        values: ValuePair,
+        key: Function | None = None,
+        descending: bool = False,
     ) -> tuple[Any, Any]: ...
 
 
 def _set_call(name: str, kind: int, emits: str) -> SetCall:
     def call(
-        a: Columns, b: Columns, *, values: ValuePair | None = None, descending: bool = False
+        a: Columns,
+        b: Columns,
+        *,
+        values: ValuePair | None = None,
+        key: Function | None = None,
+        descending: bool = False,
     ) -> Any:
         rule = partial(combine, name, kind, descending)
-        if values is None:
+        if values is None and key is None:
             return derive_keyed(name, rule, [a, b])[0]
-        if not isinstance(values, tuple | list) or len(values) != 2:
+        if values is not None and (not isinstance(values, tuple | list) or len(values) != 2):
             raise invalid(f"{name} takes values=(va, vb): the values of a, then those of b")
-        a_columns = _columns(values[0])
-        b_columns = [] if kind in _SUBSETS else _columns(values[1])
+        a_values, b_values = values or (None, None)
+        a_columns, b_columns = _columns(a_values), _columns(b_values)
         if kind not in _SUBSETS and len(a_columns) != len(b_columns):
             raise invalid(f"{name} emits elements of both sides, so both need the same columns")
-        keys, *columns = derive_keyed(
-            name, rule, [a, b], [*a_columns, *b_columns], results=1 + len(a_columns)
-        )
-        return keys, columns if is_columns(values[0]) else columns[0]
+        sides: list[Any] = [a, b]
+        if key is not None:
+            # The elements follow their keys, as values do.
+            sides = _keys_of(name, key, a, b)
+            a_columns, b_columns = listed(a) + a_columns, listed(b) + b_columns
+        carried = a_columns if kind in _SUBSETS else a_columns + b_columns
+        keys, *columns = derive_keyed(name, rule, sides, carried, results=1 + len(a_columns))
+        if key is not None:
+            width = len(listed(a))
+            keys, columns = columns[:width] if is_columns(a) else columns[0], columns[width:]
+        return keys if values is None else (keys, columns if is_columns(a_values) else columns[0])
 
     call.__name__ = call.__qualname__ = name
     call.__doc__ = f"""Of two sorted multisets, with m equal keys in `a` and n in `b`: {emits}.
 
-    With `values=(va, vb)`, gives `(keys, values)`. Lists of columns give lists.
+    With `values=(va, vb)`, gives `(keys, values)`. Lists of columns give lists. With `key`,
+    elements are sorted and compared by what that function gives for them.
     """
     return call
 
@@ -107,6 +139,14 @@ def subset(call: SetCall, a: Array, b: Array) -> Array:
         return cast(_rules.select(b, fits), UINT64 if is_signed else INT64)
 
     return call(a, derive("subset", comparable, a, b))
+
+
+def _keys_of(name: str, key: Function, a: Columns, b: Columns) -> list[Any]:
+    if len(listed(a)) != len(listed(b)):
+        raise invalid(f"{name} needs as many columns on each side")
+    trace = Trace("key", key, a, rows=1)
+    sides = [trace.apply(*listed(side)) for side in (a, b)]
+    return [side if trace.width > 1 else side[0] for side in sides]
 
 
 def _columns(side: Any) -> list[Operand]:

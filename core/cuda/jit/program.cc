@@ -41,7 +41,7 @@ absl::StatusOr<cudaKernel_t> Program::Load(size_t index) {
   if (!kernel.binary) {
     kernel.binary = target_.compiler.Compile(kernel.source, target_.architecture);
     if (!kernel.binary->ok()) {
-      target_.warn(absl::StrCat("a fused kernel didn't compile, so its steps run as written: ",
+      target_.warn(absl::StrCat("a generated kernel didn't compile; fused steps run as written: ",
                                 kernel.binary->status().message()));
     }
   }

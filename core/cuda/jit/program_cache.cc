@@ -15,7 +15,11 @@ ProgramCache::~ProgramCache() {
 }
 
 std::shared_ptr<Program> ProgramCache::Find(const FusedOp& op) {
-  std::string shape = Describe(op);
+  return Find(Describe(op), [&] { return KernelsOf(op); });
+}
+
+std::shared_ptr<Program> ProgramCache::Find(
+    std::string shape, absl::FunctionRef<std::vector<KernelSource>()> sources) {
   // Unloading can wait for the device, so it happens after the lock is released.
   std::shared_ptr<Program> evicted;
   const absl::MutexLock lock(mutex_);
@@ -28,7 +32,7 @@ std::shared_ptr<Program> ProgramCache::Find(const FusedOp& op) {
   Entry& entry = entries_[std::move(shape)];
   entry.last_use = ++uses_;
   if (!entry.program) {
-    entry.program = std::make_shared<Program>(target_, KernelsOf(op));
+    entry.program = std::make_shared<Program>(target_, sources());
     StartCompiling(entry.program);
   }
   return entry.program;

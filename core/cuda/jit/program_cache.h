@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
 #include "warpset/cuda/jit/program.h"
 
@@ -23,6 +25,9 @@ class ProgramCache {
   // Never waits for a compiler. A new program's kernels start to compile on threads of their own,
   // as far as there are spare ones. There is no queue: the rest compile when they are launched.
   std::shared_ptr<Program> Find(const FusedOp& op);
+  // The same for any kernels. Equal shapes must have equal sources.
+  std::shared_ptr<Program> Find(std::string shape,
+                                absl::FunctionRef<std::vector<KernelSource>()> sources);
 
  private:
   // Enough for the kernels of two group-bys and a little more.

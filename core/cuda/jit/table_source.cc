@@ -64,7 +64,7 @@ class Method {
       if (!uses_[term]) continue;
       const Expression::Term& definition = expression_.terms[term];
       const std::string type = TypeName(definition.dtype);
-      absl::StrAppend(&text, "      const ", type, " t", term, " = ", Value(definition), ";\n");
+      absl::StrAppend(&text, "      const ", type, " t", term, " = ", TermText(definition), ";\n");
       if (!Checks(term)) continue;
       absl::StrAppend(&text, "      misfit |= ",
                       IsGuarded(term) ? absl::StrCat("t", definition.guard, " & ") : "", "!CastTo<",
@@ -80,24 +80,6 @@ class Method {
   }
   bool IsGuarded(int term) const {
     return !is_after_filter_ && expression_.terms[term].guard != Expression::kEveryRow;
-  }
-
-  static std::string Value(const Expression::Term& term) {
-    const auto call = [&](std::string_view functor) {
-      return absl::StrCat(functor, "{}(t", absl::StrJoin(term.operands, ", t"), ")");
-    };
-    const Overloaded value = {
-        [](Expression::Load load) {
-          return absl::StrCat("x", load.input, load.is_constant ? "" : "[item]");
-        },
-        [&](Unary unary) { return call(FunctorName(unary.function)); },
-        [&](Binary binary) { return call(FunctorName(binary.function)); },
-        [&](Cast cast) { return call(absl::StrCat("CastTo<", TypeName(cast.dtype), ">")); },
-        [&](Where) {
-          return absl::StrCat("t", term.operands[0], " ? t", term.operands[1], " : t",
-                              term.operands[2]);
-        }};
-    return std::visit(value, term.function);
   }
 
   const Expression& expression_;
@@ -197,6 +179,24 @@ ResultColumns ColumnsOf(std::span<const Array> arrays) {
   std::ranges::transform(arrays, results.columns,
                          [](const Array& array) { return array.mutable_view().data; });
   return results;
+}
+
+std::string TermText(const Expression::Term& term) {
+  const auto call = [&](std::string_view functor) {
+    return absl::StrCat(functor, "{}(t", absl::StrJoin(term.operands, ", t"), ")");
+  };
+  const Overloaded value = {
+      [](Expression::Load load) {
+        return absl::StrCat("x", load.input, load.is_constant ? "" : "[item]");
+      },
+      [&](Unary unary) { return call(FunctorName(unary.function)); },
+      [&](Binary binary) { return call(FunctorName(binary.function)); },
+      [&](Cast cast) { return call(absl::StrCat("CastTo<", TypeName(cast.dtype), ">")); },
+      [&](Where) {
+        return absl::StrCat("t", term.operands[0], " ? t", term.operands[1], " : t",
+                            term.operands[2]);
+      }};
+  return std::visit(value, term.function);
 }
 
 std::string TypeName(DType dtype) {

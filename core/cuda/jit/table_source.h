@@ -14,6 +14,9 @@ std::string TableDefinition(const Expression& expression, std::span<const int> v
 TableArguments TableOf(const Expression& expression, Inputs inputs);
 ResultColumns ColumnsOf(std::span<const Array> arrays);
 
+// The term's value, where term i is in a variable named ti, and input i in xi.
+std::string TermText(const Expression::Term& term);
+
 // As C++ spells it.
 std::string TypeName(DType dtype);
 

@@ -19,5 +19,7 @@ ValueIds LowerComposite(const Repeat& op, const CompositeStep& step, NodeBuilder
 ValueIds LowerComposite(const Lookup& op, const CompositeStep& step, NodeBuilder& builder);
 ValueIds LowerComposite(const SortMixed& op, const CompositeStep& step, NodeBuilder& builder);
 ValueIds LowerComposite(const Statistics& op, const CompositeStep& step, NodeBuilder& builder);
+ValueIds LowerComposite(const FoldByKey& op, const CompositeStep& step, NodeBuilder& builder);
+ValueIds LowerComposite(const Scan& op, const CompositeStep& step, NodeBuilder& builder);
 
 }  // namespace warpset::internal

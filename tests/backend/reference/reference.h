@@ -52,6 +52,10 @@ Results Expect(const Repeat& op, const Columns& inputs);
 Results Expect(const Lookup& op, const Columns& inputs);
 Results Expect(const SortMixed& op, const Columns& inputs);
 Results Expect(const Statistics& op, const Columns& inputs);
+Results Expect(const FoldByKey& op, const Columns& inputs);
+Results Expect(const Scan& op, const Columns& inputs);
+Results Expect(const SegmentedFold& op, const Columns& inputs);
+Results Expect(const SegmentedScan& op, const Columns& inputs);
 // These are tested through plans: no step has the first three, and a Column can't hold the keys of
 // the last two.
 Results Expect(

@@ -476,3 +476,60 @@ class Statistics(_message.Message):
     bucket: _array_pb2.Scalar
     gap: _array_pb2.Scalar
     def __init__(self, keys: _Optional[_Iterable[_Union[Operand, _Mapping]]] = ..., measures: _Optional[_Iterable[_Union[Measure, _Mapping]]] = ..., bucket: _Optional[_Union[_array_pb2.Scalar, _Mapping]] = ..., gap: _Optional[_Union[_array_pb2.Scalar, _Mapping]] = ...) -> None: ...
+
+class Function(_message.Message):
+    __slots__ = ("constants", "terms", "results")
+    CONSTANTS_FIELD_NUMBER: _ClassVar[int]
+    TERMS_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    constants: _containers.RepeatedCompositeFieldContainer[Operand]
+    terms: _containers.RepeatedCompositeFieldContainer[FunctionTerm]
+    results: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, constants: _Optional[_Iterable[_Union[Operand, _Mapping]]] = ..., terms: _Optional[_Iterable[_Union[FunctionTerm, _Mapping]]] = ..., results: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class FunctionTerm(_message.Message):
+    __slots__ = ("unary", "binary", "cast", "where", "operands")
+    class Where(_message.Message):
+        __slots__ = ()
+        def __init__(self) -> None: ...
+    UNARY_FIELD_NUMBER: _ClassVar[int]
+    BINARY_FIELD_NUMBER: _ClassVar[int]
+    CAST_FIELD_NUMBER: _ClassVar[int]
+    WHERE_FIELD_NUMBER: _ClassVar[int]
+    OPERANDS_FIELD_NUMBER: _ClassVar[int]
+    unary: UnaryFunction
+    binary: BinaryFunction
+    cast: _array_pb2.Dtype
+    where: FunctionTerm.Where
+    operands: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, unary: _Optional[_Union[UnaryFunction, str]] = ..., binary: _Optional[_Union[BinaryFunction, str]] = ..., cast: _Optional[_Union[_array_pb2.Dtype, str]] = ..., where: _Optional[_Union[FunctionTerm.Where, _Mapping]] = ..., operands: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class FoldByKey(_message.Message):
+    __slots__ = ("keys", "values", "function", "bucket", "gap")
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    FUNCTION_FIELD_NUMBER: _ClassVar[int]
+    BUCKET_FIELD_NUMBER: _ClassVar[int]
+    GAP_FIELD_NUMBER: _ClassVar[int]
+    keys: _containers.RepeatedCompositeFieldContainer[Operand]
+    values: _containers.RepeatedCompositeFieldContainer[Operand]
+    function: Function
+    bucket: _array_pb2.Scalar
+    gap: _array_pb2.Scalar
+    def __init__(self, keys: _Optional[_Iterable[_Union[Operand, _Mapping]]] = ..., values: _Optional[_Iterable[_Union[Operand, _Mapping]]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., bucket: _Optional[_Union[_array_pb2.Scalar, _Mapping]] = ..., gap: _Optional[_Union[_array_pb2.Scalar, _Mapping]] = ...) -> None: ...
+
+class Scan(_message.Message):
+    __slots__ = ("keys", "values", "reducer", "function", "exclusive", "defaults")
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    REDUCER_FIELD_NUMBER: _ClassVar[int]
+    FUNCTION_FIELD_NUMBER: _ClassVar[int]
+    EXCLUSIVE_FIELD_NUMBER: _ClassVar[int]
+    DEFAULTS_FIELD_NUMBER: _ClassVar[int]
+    keys: _containers.RepeatedCompositeFieldContainer[Operand]
+    values: _containers.RepeatedCompositeFieldContainer[Operand]
+    reducer: Reducer
+    function: Function
+    exclusive: bool
+    defaults: _containers.RepeatedCompositeFieldContainer[Operand]
+    def __init__(self, keys: _Optional[_Iterable[_Union[Operand, _Mapping]]] = ..., values: _Optional[_Iterable[_Union[Operand, _Mapping]]] = ..., reducer: _Optional[_Union[Reducer, str]] = ..., function: _Optional[_Union[Function, _Mapping]] = ..., exclusive: _Optional[bool] = ..., defaults: _Optional[_Iterable[_Union[Operand, _Mapping]]] = ...) -> None: ...
