@@ -84,6 +84,20 @@ TEST_P(SegmentedTest, MultipliesMatricesUpToTheWidestRow) {
   }
 }
 
+// So long that a GPU calls it, and its remainders, in place of copying their code.
+TEST_P(SegmentedTest, TakesALongFunction) {
+  const Binary modulo = {BinaryFunction::kRemainder};
+  const TracedFunction product = {1,
+                                  1,
+                                  {{modulo, {0, 2}},
+                                   {modulo, {1, 2}},
+                                   {Binary{BinaryFunction::kMultiply}, {3, 4}},
+                                   {modulo, {5, 2}}},
+                                  {6}};
+  const Column factors = random.Uniform(DType::kInt64, 3'000, 1, 1'000'000);
+  CompareAll(product, {factors, Column::Of<int64_t>({1'000'003})}, Keys(3'000, 700));
+}
+
 TEST_P(SegmentedTest, WidensANarrowColumn) {
   const TracedFunction add = FunctionOf(BinaryFunction::kAdd);
   const Column keys = Keys(20'000, 3'000);

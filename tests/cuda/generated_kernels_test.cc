@@ -153,6 +153,15 @@ TEST_F(GeneratedKernelsTest, AnExclusiveScanThatWidens) {
   ExpectToCompile(KernelsOf(SegmentedScan{add, /*has_keys=*/false, /*exclusive=*/true}, inputs));
 }
 
+TEST_F(GeneratedKernelsTest, AFoldOfTheMostLongTerms) {
+  TracedFunction function = {1, 0, {}, {TracedFunction::kMostTerms + 1}};
+  for (uint32_t i = 0; i < TracedFunction::kMostTerms; ++i) {
+    const Binary term = {i % 2 == 0 ? BinaryFunction::kPower : BinaryFunction::kFloorDivide};
+    function.terms.push_back({term, {i, i + 1}});
+  }
+  ExpectToCompile(KernelsOf(SegmentedFold{OperatorOn(function, {DType::kFloat64})}));
+}
+
 // Its rounds take all the shared memory that a kernel may declare.
 TEST_F(GeneratedKernelsTest, AScanOfTheWidestRow) {
   const std::vector dtypes(TracedFunction::kMostColumns, DType::kInt64);

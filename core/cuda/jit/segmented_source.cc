@@ -11,8 +11,27 @@
 namespace warpset::internal::gpu {
 namespace {
 
-// A kernel has some 40 calls of its operator. Copies of a longer one would be slow to compile.
-constexpr int kMostInlinedTerms = 32;
+// A kernel has some 50 calls of its operator, and copies of a long one take minutes to compile. So
+// past this size the operator is called, and it calls its own long terms. An addition has size 1.
+constexpr int kMostInlinedSize = 32;
+constexpr int kLongTermSize = 16;
+constexpr int kQuotientSize = 4;
+
+int CodeSize(const Expression::Term& term) {
+  if (const auto* unary = std::get_if<Unary>(&term.function)) {
+    using enum UnaryFunction;
+    if (unary->function == kExp || unary->function == kLog) return kLongTermSize;
+    if (unary->function == kSqrt) return kQuotientSize;
+  } else if (const auto* binary = std::get_if<Binary>(&term.function)) {
+    using enum BinaryFunction;
+    if (binary->function == kFloorDivide || binary->function == kRemainder) {
+      return IsFloat(term.dtype) ? 4 * kLongTermSize : kLongTermSize;
+    }
+    if (binary->function == kPower) return kLongTermSize;
+    if (binary->function == kDivide) return kQuotientSize;
+  }
+  return std::holds_alternative<Expression::Load>(term.function) ? 0 : 1;
+}
 
 constexpr std::string_view kOperatorTemplate = R"(struct Operator {
   using Value = $0;
@@ -52,10 +71,13 @@ std::string OperatorDefinition(const RowOperator& combine, std::string_view valu
   std::string members;
   std::string loads;
   std::string statements;
-  int computed = 0;
+  int size = 0;
+  for (const Expression::Term& term : combine.expression.terms) size += CodeSize(term);
+  const bool is_called = size > kMostInlinedSize;
   for (int index = 0; const Expression::Term& term : combine.expression.terms) {
     const std::string type = TypeName(term.dtype);
-    std::string value = TermText(term);
+    std::string value =
+        TermText(term, is_called && CodeSize(term) >= kLongTermSize ? "Called" : "");
     if (index < 2 * columns) {
       value = absl::Substitute("Get<$0>($1)", index % columns, index < columns ? "left" : "right");
     } else if (std::holds_alternative<Expression::Load>(term.function)) {
@@ -63,13 +85,11 @@ std::string OperatorDefinition(const RowOperator& combine, std::string_view valu
       absl::SubstituteAndAppend(&loads,
                                 "    $1 = *static_cast<const $0*>(arguments.constants[$2]);\n",
                                 type, value, index - 2 * columns);
-    } else {
-      ++computed;
     }
     absl::SubstituteAndAppend(&statements, "    const $0 t$1 = $2;\n", type, index++, value);
   }
   return absl::Substitute(kOperatorTemplate, value_type, PartialType(combine), result_type, members,
-                          loads, computed > kMostInlinedTerms ? "__noinline__ " : "", statements,
+                          loads, is_called ? "__noinline__ " : "", statements,
                           absl::StrJoin(combine.results, "}, {t"));
 }
 

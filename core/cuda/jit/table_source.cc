@@ -181,9 +181,11 @@ ResultColumns ColumnsOf(std::span<const Array> arrays) {
   return results;
 }
 
-std::string TermText(const Expression::Term& term) {
+std::string TermText(const Expression::Term& term, std::string_view wrapper) {
   const auto call = [&](std::string_view functor) {
-    return absl::StrCat(functor, "{}(t", absl::StrJoin(term.operands, ", t"), ")");
+    return absl::StrCat(
+        wrapper.empty() ? std::string(functor) : absl::StrCat(wrapper, "<", functor, ">"), "{}(t",
+        absl::StrJoin(term.operands, ", t"), ")");
   };
   const Overloaded value = {
       [](Expression::Load load) {

@@ -55,6 +55,8 @@ std::vector<Expected> RunningFolds(const RowOperator& combine, const Columns& op
   const int columns = combine.columns();
   Columns terms;
   std::vector<Expected> results;
+  terms.reserve(columns + operands.size());
+  results.reserve(columns);
   for (int i = 0; i < 2 * columns; ++i) terms.push_back({combine.dtype(i % columns), {0}});
   terms.insert(terms.end(), operands.begin() + columns, operands.end());
   for (int i = 0; i < columns; ++i) {

@@ -16,6 +16,15 @@
 
 namespace warpset::internal::gpu {
 
+// An element-wise function whose code all its uses share.
+template <typename Function>
+struct Called {
+  template <typename... Operands>
+  __device__ __noinline__ auto operator()(Operands... operands) const {
+    return Function{}(operands...);
+  }
+};
+
 // Aligned so that it moves in the widest accesses that its size allows.
 template <typename... Fields>
 struct alignas(sizeof(Tuple<Fields...>) % 16 == 0  ? 16
