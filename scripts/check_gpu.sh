@@ -8,9 +8,9 @@ cd "$(dirname "$0")/.."
 export WARPSET_TEST_BACKEND=cuda
 logs=${WARPSET_LOGS:-$(mktemp -d)}
 (($#)) || set -- tests memcheck racecheck
-shards=11
 # Of kernels that only large inputs reach.
-large_tests=(LargeSortOfSpreadKeys LargeSearchOfManyValues LargeManyGroupsAndAHotKey)
+large_tests=(LargeSortOfSpreadKeys LargeSearchOfManyValues LargeSearchOfKeysBeyondTheCache
+  LargeManyGroupsAndAHotKey)
 declare -A running
 
 start() {
@@ -18,6 +18,14 @@ start() {
   shift
   "$@" &>"$logs/$name.log" &
   running[$name]=$!
+}
+
+start_shards() {
+  local name=$1 shards=$2 shard
+  shift 2
+  for ((shard = 0; shard < shards; ++shard)); do
+    start "$name-$shard" env GTEST_TOTAL_SHARDS="$shards" GTEST_SHARD_INDEX=$shard "$@"
+  done
 }
 
 failed=0
@@ -34,8 +42,9 @@ await() {
 for check; do
   if [[ $check == tests ]]; then
     for program in "$(dirname "$(command -v backend_test)")"/*_test; do
-      start "$(basename "$program")" "$program"
+      [[ $program == */backend_test ]] || start "$(basename "$program")" "$program"
     done
+    start_shards backend_test 5 backend_test
     start pytest python3 -m pytest -q
   elif [[ $check == soak ]]; then
     start soak env PYTHONPATH="client/python${PYTHONPATH:+:$PYTHONPATH}" \
@@ -43,10 +52,7 @@ for check; do
   else
     sanitize=(compute-sanitizer --tool "$check" --error-exitcode 1)
     start "$check-templates" "${sanitize[@]}" cuda_test --gtest_filter='-Generated*'
-    for ((shard = 0; shard < shards; ++shard)); do
-      start "$check-$shard" env GTEST_TOTAL_SHARDS=$shards GTEST_SHARD_INDEX=$shard \
-        "${sanitize[@]}" backend_test --gtest_filter='*/cuda*:-*Large*:*Huge*'
-    done
+    start_shards "$check" 11 "${sanitize[@]}" backend_test --gtest_filter='*/cuda*:-*Large*:*Huge*'
     for name in "${large_tests[@]}"; do
       start "$check-$name" "${sanitize[@]}" backend_test --gtest_filter="*.$name/cuda"
     done

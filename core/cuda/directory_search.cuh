@@ -16,9 +16,10 @@ namespace warpset::internal::gpu {
 template <typename T>
 class KeyDirectory {
  public:
-  // `starts` has room for 2^bits + 1 entries.
-  KeyDirectory(const T* keys, uint32_t count, uint32_t* starts, int bits)
-      : keys_(keys), count_(count), starts_(starts), bits_(bits) {}
+  // `starts` has room for 2^bits + 1 entries. Keys that are streamed leave the cache first, and so
+  // don't push the directory out of it.
+  KeyDirectory(const T* keys, uint32_t count, uint32_t* starts, int bits, bool streams_keys)
+      : keys_(keys), count_(count), starts_(starts), bits_(bits), streams_keys_(streams_keys) {}
 
   // Threads must set every entry before any searches.
   __device__ void SetEntry(uint32_t bucket) const {
@@ -28,6 +29,35 @@ class KeyDirectory {
       return (Rank(index) - range.least) >> range.shift >= bucket;
     });
   }
+
+  // Which of 2^part_bits equal parts of the directory the value is in, or is nearest to.
+  __device__ int PartOf(T value, int part_bits) const {
+    const Range range = KeyRange();
+    const uint64_t rank = KeyRank(value);
+    const uint64_t bucket = rank < range.least ? 0 : (rank - range.least) >> range.shift;
+    return static_cast<int>(min(bucket >> (bits_ - part_bits), (uint64_t{1} << part_bits) - 1));
+  }
+
+  // Whether the value occurs, for a bool Result, or else its place.
+  template <typename Result>
+  __device__ Result Answer(T value, bool right) const {
+    constexpr bool kMembership = std::is_same_v<Result, bool>;
+    const int64_t place = Search<kMembership>(value, right);
+    return kMembership ? place == kFound : place;
+  }
+
+ private:
+  static constexpr int64_t kFound = -1;
+  // In a bucket over so many times the mean, the keys aren't spread evenly, and guesses are wasted.
+  static constexpr int64_t kLargestGuessedBucket = 8;
+  static constexpr int kMostGuesses = 5;
+  // Memory is read a sector at a time, so a guess looks at all of one.
+  static constexpr int kSectorKeys = 32 / sizeof(T);
+
+  struct Range {
+    uint64_t least;
+    int shift;
+  };
 
   // How many keys are less than the value, or if `right`, not greater. With `kStopsAtEqual`, it
   // gives kFound at the first sight of an equal key.
@@ -75,28 +105,11 @@ class KeyDirectory {
     return is_found ? kFound : low;
   }
 
-  static constexpr int64_t kFound = -1;
-
- private:
-  // In a bucket over so many times the mean, the keys aren't spread evenly, and guesses are wasted.
-  static constexpr int64_t kLargestGuessedBucket = 8;
-  static constexpr int kMostGuesses = 5;
-  // Memory is read a sector at a time, so a guess looks at all of one.
-  static constexpr int kSectorKeys = 32 / sizeof(T);
-  // More than this can't stay in the cache, and mustn't push the directory out of it.
-  static constexpr int64_t kMostCachedBytes = int64_t{32} << 20;
-
-  struct Range {
-    uint64_t least;
-    int shift;
-  };
-
   __device__ Registers<T, kSectorKeys> LoadSector(int64_t first) const {
     const auto* const halves = reinterpret_cast<const uint4*>(keys_ + first);
-    const bool is_streamed = count_ > kMostCachedBytes / sizeof(T);
     return BitCast<Registers<T, kSectorKeys>>(
-        is_streamed ? Registers<uint4, 2>{{__ldcs(halves), __ldcs(halves + 1)}}
-                    : Registers<uint4, 2>{{halves[0], halves[1]}});
+        streams_keys_ ? Registers<uint4, 2>{{__ldcs(halves), __ldcs(halves + 1)}}
+                      : Registers<uint4, 2>{{halves[0], halves[1]}});
   }
 
   __device__ uint64_t Rank(int64_t index) const { return KeyRank(keys_[index]); }
@@ -109,6 +122,7 @@ class KeyDirectory {
   uint32_t count_;
   uint32_t* starts_;
   int bits_;
+  bool streams_keys_;
 };
 
 template <typename T>
@@ -116,7 +130,6 @@ __global__ void __launch_bounds__(kTileThreads) MakeDirectoryKernel(KeyDirectory
   directory.SetEntry(blockIdx.x * kTileThreads + threadIdx.x);
 }
 
-// Whether each value occurs, for a bool Result, or else its place.
 template <typename T, typename Result>
 __global__ void __launch_bounds__(kTileThreads)
     SearchDirectoryKernel(KeyDirectory<T> directory, const T* values, int64_t length, bool right,
@@ -124,10 +137,7 @@ __global__ void __launch_bounds__(kTileThreads)
   const int64_t index = int64_t{blockIdx.x} * kTileThreads + threadIdx.x;
   if (index >= length) return;
   // Read once, so it shouldn't push the directory out of the cache.
-  const T value = __ldcs(values + index);
-  constexpr bool kMembership = std::is_same_v<Result, bool>;
-  const int64_t place = directory.template Search<kMembership>(value, right);
-  results[index] = kMembership ? place == directory.kFound : place;
+  results[index] = directory.template Answer<Result>(__ldcs(values + index), right);
 }
 
 }  // namespace warpset::internal::gpu

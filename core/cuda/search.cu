@@ -10,6 +10,7 @@
 #include "warpset/cuda/directory_search.cuh"
 #include "warpset/cuda/kernels.h"
 #include "warpset/cuda/launch.cuh"
+#include "warpset/cuda/partitioned_search.cuh"
 #include "warpset/cuda/sets/packed_lookups.h"
 #include "warpset/cuda/thread_tile.cuh"
 
@@ -110,21 +111,64 @@ int DirectoryBits(int64_t keys, int64_t values) {
   return std::min<int>(std::bit_width(static_cast<uint64_t>(std::min(keys / 8, values / 32))), 21);
 }
 
+// Whether the keys are far larger than the cache, and there is a value for each sector of them.
+bool PaysToBin(int64_t key_bytes, int64_t values) {
+  return key_bytes >= int64_t{128} << 20 && values >= key_bytes / 32;
+}
+
 int64_t DirectoryBytes(const ArrayType& keys, const ArrayType& values) {
-  return int64_t{sizeof(uint32_t)} << DirectoryBits(keys.length.max, values.length.max);
+  const int64_t length = values.length.max;
+  const bool may_bin = !values.order.sorted() && !IsIdentifier(keys.dtype) &&
+                       PaysToBin(std::min(keys.most_bytes(), 32 * length), length);
+  return (int64_t{sizeof(uint32_t)} << DirectoryBits(keys.length.max, length)) +
+         (may_bin ? length * (ByteWidth(keys.dtype) + 3) : 0);
+}
+
+// Queues nothing if there is no room for the binned values.
+template <typename T, typename Result>
+absl::Status SearchByBins(Workspace& workspace, KeyDirectory<T> directory, int64_t key_bytes,
+                          const ArrayView& values, bool right, Result* results) {
+  using Binned = BinnedValues<T>;
+  // A bin has about 8 MiB of keys.
+  const int bin_bits = std::clamp<int>(std::bit_width(static_cast<uint64_t>(key_bytes >> 23)), 6,
+                                       Binned::kMostBinBits);
+  const int64_t tiles = CeilDiv(values.length, Binned::Tile::kTile);
+  const int64_t padded = tiles * Binned::Tile::kTile;
+  WARPSET_ASSIGN_OR_RETURN(const auto ordered, workspace.Scratch<BitsOf<T>>(padded));
+  WARPSET_ASSIGN_OR_RETURN(const auto places,
+                           workspace.Scratch<uint16_t>(padded + tiles * ((1 << bin_bits) + 1)));
+  const Binned binned = {tiles, bin_bits, ordered.data(), places.data(), places.data() + padded};
+
+  LaunchGrid(workspace, {tiles, Binned::kWarps}, BinValuesKernel<T>, directory, values.as<T>(),
+             values.length, binned);
+  const int64_t blocks_per_bin = CeilDiv(tiles, kTileWarps * Binned::kTilesPerWarp);
+  LaunchGrid(workspace, {blocks_per_bin << bin_bits, kTileWarps}, SearchBinsKernel<T, Result>,
+             directory, binned, right);
+  LaunchGrid(workspace, {tiles, Binned::kWarps}, CollectAnswersKernel<T, Result>, directory,
+             values.as<T>(), values.length, binned, right, results);
+  return absl::OkStatus();
 }
 
 template <typename T, typename Result>
 absl::Status SearchDirectory(Workspace& workspace, const ArrayView& keys, const ArrayView& values,
                              int bits, bool right, Result* results) {
+  constexpr int64_t kMostCachedBytes = int64_t{32} << 20;
+  const int64_t key_bytes = keys.length * int64_t{sizeof(T)};
   WARPSET_ASSIGN_OR_RETURN(const auto starts, workspace.Scratch<uint32_t>((1 << bits) + 1));
-  const KeyDirectory<T> directory(keys.as<T>(), static_cast<uint32_t>(keys.length), starts.data(),
-                                  bits);
+  const auto directory = [&](bool streams_keys) {
+    return KeyDirectory<T>(keys.as<T>(), static_cast<uint32_t>(keys.length), starts.data(), bits,
+                           streams_keys);
+  };
   LaunchGrid(workspace, {CeilDiv(starts.size(), kTileThreads), kTileWarps}, MakeDirectoryKernel<T>,
-             directory);
+             directory(false));
+  if (PaysToBin(key_bytes, values.length)) {
+    const absl::Status status =
+        SearchByBins(workspace, directory(false), key_bytes, values, right, results);
+    if (!absl::IsResourceExhausted(status)) return status;
+  }
   LaunchGrid(workspace, {CeilDiv(values.length, kTileThreads), kTileWarps},
-             SearchDirectoryKernel<T, Result>, directory, values.as<T>(), values.length, right,
-             results);
+             SearchDirectoryKernel<T, Result>, directory(key_bytes > kMostCachedBytes),
+             values.as<T>(), values.length, right, results);
   return absl::OkStatus();
 }
 

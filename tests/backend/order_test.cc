@@ -187,6 +187,24 @@ TEST_P(OrderTest, LargeSearchOfManyValues) {
   }
 }
 
+TEST_P(OrderTest, LargeSearchOfKeysBeyondTheCache) {
+  if (GetParam() != "cuda") GTEST_SKIP() << "only a GPU has this path";
+  for (const DType dtype : {DType::kInt64, DType::kUint32}) {
+    const int64_t count = (int64_t{130} << 20) / ByteWidth(dtype);
+    Column keys = {dtype};
+    for (int64_t key = IsSigned(dtype) ? -count : 1000; keys.size() < count;) {
+      keys.bits.push_back(Encode(dtype, key += random.Between(0, 5)));
+    }
+    // Some tiles of values have one bin, some have a few, and most have all.
+    Column values = Generator::Extremes(dtype);
+    while (values.size() < 4'300'001) {
+      const int64_t reach = values.size() < 300'000 ? 1 + values.size() * 20 : count;
+      values.bits.push_back(keys.bits[random.Between(0, reach - 1)] ^ random.Between(0, 1));
+    }
+    ASSERT_TRUE(SearchesMatch({keys, values}));
+  }
+}
+
 TEST_P(OrderTest, LargeSearch) {
   ASSERT_TRUE(
       SearchesMatch(random.SortedPair(DType::kUint64, Shape::kDense, 1'000'000, 1'200'000)));

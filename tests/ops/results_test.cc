@@ -120,7 +120,7 @@ TEST(ResultsTest, FunctionsHaveTheirOwnNames) {
   EXPECT_EQ(OpName(Unary{UnaryFunction::kIsFinite}), "isfinite");
   EXPECT_EQ(OpName(Binary{BinaryFunction::kXor}), "xor");
   EXPECT_EQ(OpName(Binary{BinaryFunction::kGreaterEqual}), "greater_equal");
-  EXPECT_EQ(OpName(Binary{static_cast<BinaryFunction>(20)}), "binary");
+  EXPECT_EQ(OpName(Binary{static_cast<BinaryFunction>(99)}), "binary");
 }
 
 }  // namespace

@@ -143,26 +143,26 @@ TEST_P(PiecesTest, AnIndexOutOfRangeIsStillPlaced) {
 }
 
 TEST_P(PiecesTest, WithRoomASetIsUnpackedOnceAndItsEndsNeedNone) {
-  const Known set = PackedSet(DType::kUint64, 20'000);
-  options_.available_bytes = 200'000;
+  const Known set = PackedSet(DType::kUint64, 1'000'000);
+  options_.available_bytes = 10'000'000;
   Output(Step(Reduce{}, {set.value}));
   EXPECT_THAT(Explained(), testing::Not(HasSubstr("in pieces")));
   EXPECT_EQ(Results({Step(Reduce{Reducer::kMax}, {set.value})})[0].bits[0], set.column.bits.back());
   EXPECT_LT(Check()->work_bytes, 1000);
   const Known page = TryStep(Slice{9, {}, -2}, {set}, /*may_fail=*/false).at(0);
   EXPECT_EQ(Results({page.value, Step(Reduce{Reducer::kCount}, {set.value})}),
-            (Columns{page.column, Column::Of<int64_t>({20'000})}));
+            (Columns{page.column, Column::Of<int64_t>({1'000'000})}));
   EXPECT_LT(Check()->work_bytes, 1000);
 }
 
 TEST_P(PiecesTest, AFusedPlanThatFitsIsKept) {
-  const Value set = PackedSet(DType::kUint64, 200'000).value;
-  const Value kept = Step(Filter{}, {Source(random_.Mask(200'000, 0.9)), set});
+  const Value set = PackedSet(DType::kUint64, 2'000'000).value;
+  const Value kept = Step(Filter{}, {Source(random_.Mask(2'000'000, 0.9)), set});
   Output(Step(Reduce{}, {Step(Unary{}, {Step(Binary{}, {kept, kept})})}));
   options_.small_bytes = 0;
-  options_.available_bytes = 2'000'000;
+  options_.available_bytes = 20'000'000;
   EXPECT_THAT(Explained(), testing::Not(HasSubstr("in pieces")));
-  options_.available_bytes = 1'000'000;
+  options_.available_bytes = 10'000'000;
   EXPECT_THAT(Explained(), HasSubstr("in pieces"));
 }
 
