@@ -206,6 +206,8 @@ struct Power {
   template <typename T>
   WARPSET_HOST_DEVICE NumberOf<T> operator()(T base, T exponent) const {
     if constexpr (std::floating_point<T>) {
+      // Libraries differ on whether these hold for a signalling NaN.
+      if (exponent == 0 || base == 1) return 1;
       // The commonest power is also exact, and quick.
       return exponent == 2 ? base * base : std::pow(base, exponent);
     } else {
