@@ -29,6 +29,10 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off>"
 # main's copy of each template, std::string's too, for the whole program and its shared libraries.
 if(WARPSET_SANITIZER)
   set(WARPSET_MAIN_OPTIONS -O0)
+else()
+  # A unity build's object is linked whole, so only this leaves out what a program doesn't call.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections>)
+  add_link_options(LINKER:--gc-sections)
 endif()
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${WARPSET_WERROR})
 
