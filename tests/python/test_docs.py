@@ -14,6 +14,8 @@ from support import ROOT
 BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # A page whose code names one of these is skipped without it.
 OPTIONAL = {"dask": "2026.11", "pandas": None, "pyarrow": None}
+# Each block after this makes one call, and one more for each array that it stores.
+ONE_REQUEST = "## Examples\n\nEach of these is one request."
 PAGES = [
     page
     for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
@@ -49,5 +51,8 @@ def test_examples_run(page, server, monkeypatch, tmp_path):
             exec(compile("\n" * line + block[2], page, "exec"), names)
         else:
             session = doctest.DocTestParser().get_doctest(block[2], names, page.name, page, line)
-            assert not doctest.DocTestRunner().run(session, clear_globs=False).failed
+            with server.counting_calls() as calls:
+                assert not doctest.DocTestRunner().run(session, clear_globs=False).failed
+            if ONE_REQUEST in text[: block.start()]:
+                assert calls.total() == 1 + block[2].count(".put(")
             names = session.globs

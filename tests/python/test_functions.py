@@ -4,12 +4,17 @@ import functools
 import itertools
 import math
 import operator
+import os
+import re
+import shutil
 import uuid
+from pathlib import Path
 
+import grpc
 import numpy as np
 import pytest
 import warpset as ws
-from support import DTYPES, assert_same, refused
+from support import DTYPES, Server, assert_same, refused
 from warpset.v1 import operations_pb2
 
 REDUCERS = ["sum", "prod", "min", "max", "mean", "count", "first", "last", "and", "or", "xor"]
@@ -102,6 +107,22 @@ def test_an_exclusive_scan_starts_each_run_with_its_default(c):
         ws.scan(x, default=1)
 
 
+def test_a_default_need_only_fit(c):
+    def scan(dtype, default):
+        return ws.scan(c.array([1, 1], dtype), "max", exclusive=True, default=default)
+
+    assert_same(scan("uint8", np.int64(5)), [5, 1], np.uint8)
+    assert_same(scan("bool", 0), [False, True])
+    with refused("300 doesn't fit in int8"):
+        scan("int8", np.int64(300))
+    with refused("the default is int64, but the scan gives bool"):
+        scan("bool", 7)
+
+
+def test_a_count_needs_no_values(c):
+    assert_same(ws.scan(None, "count", by=c.array([5, 5, 3, 5])), [1, 2, 1, 1])
+
+
 def test_keys_may_be_floats_or_several_columns(c):
     ones = c.full(5, 1, "int64")
     assert_same(ws.scan(ones, by=[np.nan, np.nan, 0.0, -0.0, 1.0]), [1, 2, 1, 2, 1])
@@ -143,6 +164,25 @@ def test_functions_stand_beside_reducers(c):
     assert [each.tolist() for each in c.run(*table.values())] == [[1, 2], [8, 4], [10, 5]]
     _, (low, both) = ws.reduce_by_key([1, 5, 12, 13], flags, ["min", operator.or_], bucket=10)
     assert [each.tolist() for each in c.run(low, both)] == [[1, 4], [3, 12]]
+
+
+def test_local_keys_of_runs_take_the_client_of_the_values(c):
+    keys, values = [1, 1, 2], c.array([1, 2, 4])
+    assert_same(ws.reduce_by_key(keys, values, same=operator.eq)[0], [1, 2])
+    assert_same(ws.reduce_by_key(keys, values, [operator.or_])[0], [1, 2])
+
+
+def test_an_op_of_a_list_folds_one_column(c):
+    x = c.array([1, 2])
+    with refused("folds one column"):
+        ws.reduce_by_key(x, [[x, x], x], [compose, "max"])
+
+
+def test_a_function_computes_with_answers_that_are_certain(c):
+    x = c.array([3, 1, 2], "uint8")
+    assert_same(ws.scan(x, lambda a, b: ws.where(~(a > 300), a + b, b)), [3, 4, 6], np.uint8)
+    assert_same(ws.scan(x, lambda a, b: a + b + ws.full_like(a, 5) * 2), [3, 14, 26], np.uint8)
+    assert_same(ws.sort(x, key=lambda a: (a < 300, ~(a < 300), a)), [1, 2, 3], np.uint8)
 
 
 def walk_merge(a, b, key):
@@ -187,6 +227,23 @@ def test_values_follow_elements_that_have_keys(c):
         ws.set_difference(c.array([-2, 1]), b, key=abs).numpy()
 
 
+def test_a_list_that_has_keys_takes_a_dtype_as_it_does_without(c):
+    ids = c.put("ids", np.array([2, 2**63 + 4], np.uint64))
+    assert_same(ws.set_difference(ids, [3], key=lambda x: x >> 1), [2**63 + 4], np.uint64)
+    assert_same(ws.set_union([], c.array([1, -2]), key=abs), [1, -2])
+
+
+def test_keys_that_several_steps_read_are_sent_once(c):
+    keys, x = list(range(300_000)), c.arange(300_000)
+    for result in (
+        ws.sort(keys, x, key=abs)[1],
+        ws.set_union(keys, x, key=abs),
+        ws.reduce_by_key(keys, x, same=operator.eq)[0],
+        operator.add(*ws.scan([x, x], by=keys)),
+    ):
+        assert set(re.findall(r"input\d+", result.explain())) == {"input0"}
+
+
 def test_a_function_reads_resident_arrays_at_each_run(c):
     values = c.put("values", [1, 2, 3, 4])
     c.put("cap", [5])
@@ -222,9 +279,10 @@ def test_control_flow_points_to_where(c, op):
         (lambda a, b: None, "must return a value"),
         (lambda a, b: a.cumsum() + b, "one row at a time"),
         (lambda a, b: a + np.arange(3), "an array of 3 elements"),
+        (lambda group: group.max(), "called with two rows"),
         ("median", "scan takes a function or one of"),
     ],
-    ids=["dtype", "width", "none", "cumsum", "array", "statistic"],
+    ids=["dtype", "width", "none", "cumsum", "array", "group", "statistic"],
 )
 def test_a_mistake_in_a_function_is_named(c, op, message):
     with refused(message):
@@ -255,3 +313,35 @@ def test_a_term_reads_only_earlier_values(c, monkeypatch):
     monkeypatch.setattr(ws._tracing.Trace, "message", lambda *_: message)
     with refused("term 0: refers to value 2, but only 2 come before it"):
         ws.scan(c.array([1, 2]), operator.add).numpy()
+
+
+def hiding_nvrtc(folder):
+    """A launcher of a copy of the server. That looks for libraries in ../lib before anywhere else,
+    and finds an empty file there.
+    """
+    program = Path(shutil.which("warpset-server")).resolve()
+    for name in "bin", "lib":
+        (folder / name).mkdir()
+    shutil.copy(program, folder / "bin")
+    (folder / "lib/libnvrtc.so.13").touch()
+    for library in program.parent.parent.glob("lib/*.so*"):
+        if not library.name.startswith("libnvrtc"):
+            (folder / "lib" / library.name).symlink_to(library)
+    return "env", f"PATH={folder / 'bin'}"
+
+
+@pytest.mark.skipif(os.environ.get("WARPSET_TEST_BACKEND") != "cuda", reason="needs a GPU")
+def test_a_gpu_server_without_nvrtc_refuses_only_what_it_must_compile(tmp_path, capfd):
+    with Server(launcher=hiding_nvrtc(tmp_path)) as server, ws.connect(server.address) as c:
+        keys, values = c.array([1, 1, 2]), c.array([-1, 2, -4])
+        for compiled in ws.scan(values), ws.reduce_by_key(keys, values, operator.add)[1]:
+            with refused("without NVRTC's library", grpc.StatusCode.FAILED_PRECONDITION):
+                c.put("result", compiled)
+        assert "result" not in c
+
+        assert_same(ws.reduce_by_key(keys, values, same=operator.eq)[1], [1, -4])
+        assert_same(ws.sort(values, key=abs, descending=True), [-4, 2, -1])
+        # Large enough to be fused otherwise.
+        x = c.put("x", c.arange(10**7))
+        assert_same(x[x % 2 == 1].sum(), (10**7 // 2) ** 2)
+    assert "no kernel can be generated without NVRTC's library" in capfd.readouterr().err

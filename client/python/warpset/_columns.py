@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from warpset._array import Array, Operand
+from warpset._array import Array, Operand, as_array
 from warpset._dtypes import HostArray
 
 # One array or a list of them. What comes back has the same form, which types can't express.
@@ -26,3 +26,8 @@ def is_columns(given: object) -> bool:
 
 def listed(columns: Any) -> list[Any]:
     return list(columns) if is_columns(columns) else [columns]
+
+
+def as_arrays(columns: Any) -> "Array | list[Array]":
+    """For columns that several steps read, so that local ones are converted and sent once."""
+    return [*map(as_array, columns)] if is_columns(columns) else as_array(columns)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from warpset import _rules
-from warpset._array import Array, Operand, as_array, as_strings, derive_all
-from warpset._columns import Columns, is_columns, listed
+from warpset._array import Array, Operand, as_array, as_strings, derive_all, one_client
+from warpset._columns import Columns, as_arrays, is_columns, listed
 from warpset._dtypes import Number, scalar
 from warpset._error import invalid
 from warpset._functions import arange_like, where
@@ -38,7 +38,7 @@ def sort(
     order is that of what the function gives for each key: a value, or a tuple of them.
     `descending` is for all that are compared, or a list with a bool for each.
     """
-    key_columns = listed(keys)
+    key_columns = listed(keys if key is None else as_arrays(keys))
     width = len(key_columns)
     computed = [] if key is None else Trace("key", key, keys, rows=1).apply(*key_columns)
     compared = len(computed) or width
@@ -100,6 +100,7 @@ def reduce_by_key(
         for name, distance in (("bucket", bucket), ("gap", gap))
         if distance is not None
     }
+    keys = as_arrays(keys)
     key_columns = listed(keys)
     runs = key_columns if same is None else [number_runs(keys, same)]
     if callable(op):
@@ -110,6 +111,10 @@ def reduce_by_key(
     run_keys, folded = results[: len(runs)], results[len(runs) :]
     if same is not None:
         run_keys = _reduce_runs(runs, [(key, "first") for key in key_columns], {}, False)[1:]
+    # The keys may have been found from local arrays alone, and some folds too.
+    client = one_client([*run_keys, *folded])
+    for result in (*run_keys, *folded):
+        result._client = client
     several = is_columns(values) or not (isinstance(op, str) or callable(op))
     return run_keys if is_columns(keys) else run_keys[0], folded if several else folded[0]
 
@@ -256,5 +261,7 @@ def _reduce_runs(
     for place, (column, function) in enumerate(folds, start=width):
         if callable(function):
             _require_no_skipna(skipna)
+            if is_columns(column):
+                raise invalid("each op of a list folds one column; give a function of rows alone")
             results.insert(place, fold_by_key(keys, column, function, predicate)[-1])
     return results

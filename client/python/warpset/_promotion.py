@@ -116,6 +116,14 @@ def compared(name: str, values: Sequence[Value]) -> list[Value]:
     return [cast(value, dtype) for value in narrowed]
 
 
+def beside(value: Value, other: Value) -> Value:
+    """A list in the other's dtype, where its own says nothing or is at odds: it is empty, or it
+    holds integers and the other is uint64. Anything else is unchanged.
+    """
+    adopts = _is_empty_list(value) or (other.dtype == UINT64 and _is_list_within(value, UINT64))
+    return cast(value, other.dtype) if adopts else value
+
+
 def _kept_dtype(left: Value, right: Value) -> DType | None:
     """Spares asking NumPy in the usual cases: arrays of one dtype, or a number that takes one's."""
     if type(left.source) is Weak:

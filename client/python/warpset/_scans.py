@@ -5,19 +5,19 @@ from typing import Any, get_args
 
 from warpset import _rules
 from warpset._array import Array, Operand, as_array, as_operand, derive, derive_all
-from warpset._columns import Columns, is_columns, listed
+from warpset._columns import Columns, as_arrays, is_columns, listed
 from warpset._dtypes import BOOL, DType
 from warpset._error import invalid
 from warpset._functions import concatenate, full_like
-from warpset._graph import Step, Value
-from warpset._promotion import widen
+from warpset._graph import Local, Step, Value, Weak
+from warpset._promotion import cast, widen
 from warpset._tracing import Function, Trace, adopt
 
 __all__ = ["scan"]
 
 
 def scan(
-    values: Columns,
+    values: "Columns | None",
     op: _rules.Reducer | Function = "sum",
     *,
     by: "Columns | None" = None,
@@ -29,7 +29,7 @@ def scan(
 
     `op` and `same` are as for `reduce_by_key`, and a list of columns gives a list. An `exclusive`
     scan leaves each row out of its own fold. The first row of a run then gets `default`, which is
-    a row, or else the reducer's identity, NaN for a mean, or 0.
+    a row, or else the reducer's identity, NaN for a mean, or 0. A count by keys needs no values.
     """
     if not callable(op) and (not isinstance(op, str) or op not in get_args(_rules.Reducer)):
         raise invalid(f"scan takes a function or one of {', '.join(get_args(_rules.Reducer))}")
@@ -37,6 +37,9 @@ def scan(
         raise invalid("only an exclusive scan takes a default")
     if same is not None and by is None:
         raise invalid("same compares neighbouring keys, so give those as by=")
+    by = None if by is None else as_arrays(by)
+    if values is None and op == "count" and by is not None:
+        values = listed(by)[0]
     columns = listed(values)
     keys = [] if by is None else listed(by) if same is None else [number_runs(by, same)]
     defaults = [] if default is None else [default] * len(columns)
@@ -123,7 +126,14 @@ def _scan(
 
 
 def _default(value: Value, dtype: DType) -> Value:
+    source = value.source
+    if isinstance(source, Local) and value.dtype.kind in "iu" and source.array.size == 1:
+        # A NumPy integer need only fit, as a Python one.
+        source = Weak(source.array.item())
+        value = Value(source, value.dtype, 1)
+    if dtype == BOOL and isinstance(source, Weak) and source.number in (0, 1):
+        return cast(value, BOOL)
     value = adopt(value, dtype)
-    if value.dtype.kind == "f" and dtype.kind != "f":
+    if (value.dtype.kind == "f" and dtype.kind != "f") or (dtype == BOOL and value.dtype != BOOL):
         raise invalid(f"the default is {value.dtype}, but the scan gives {dtype}")
     return widen(value, dtype)

@@ -9,11 +9,11 @@ import numpy as np
 
 from warpset import _rules
 from warpset._array import Array, Operand, derive
-from warpset._columns import Columns, Rows, is_columns, listed
+from warpset._columns import Columns, Rows, as_arrays, is_columns, listed
 from warpset._dtypes import INT64, UINT64
 from warpset._error import invalid
 from warpset._graph import Step, Value, Weak
-from warpset._promotion import cast, key_dtype, mixes_signs
+from warpset._promotion import beside, cast, key_dtype, mixes_signs
 from warpset._rows import derive_keyed
 from warpset._tracing import Function, Trace
 from warpset.v1 import operations_pb2 as ops
@@ -84,6 +84,7 @@ def _set_call(name: str, kind: int, emits: str) -> SetCall:
         sides: list[Any] = [a, b]
         if key is not None:
             # The elements follow their keys, as values do.
+            a, b = as_arrays(a), as_arrays(b)
             sides = _keys_of(name, key, a, b)
             a_columns, b_columns = listed(a) + a_columns, listed(b) + b_columns
         carried = a_columns if kind in _SUBSETS else a_columns + b_columns
@@ -145,7 +146,10 @@ def _keys_of(name: str, key: Function, a: Columns, b: Columns) -> list[Any]:
     if len(listed(a)) != len(listed(b)):
         raise invalid(f"{name} needs as many columns on each side")
     trace = Trace("key", key, a, rows=1)
-    sides = [trace.apply(*listed(side)) for side in (a, b)]
+    sides = [
+        trace.apply(*map(partial(derive, name, beside), listed(side), listed(other)))
+        for side, other in ((a, b), (b, a))
+    ]
     return [side if trace.width > 1 else side[0] for side in sides]
 
 

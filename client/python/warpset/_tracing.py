@@ -4,6 +4,7 @@ The element-wise rules then give the steps that it takes. Those either join the 
 become a `Function` message, which the server compiles.
 """
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeAlias
 
@@ -39,6 +40,9 @@ class Trace:
                 f"{name} must be element-wise, as np.add is and np.{function.__name__} isn't; "
                 "a reducer goes by its name, such as 'sum'"
             )
+        if not _takes(function, rows):
+            given = "two rows, the earlier first, and never a whole group"
+            raise invalid(f"{name} is called with {given if rows == 2 else 'one row'}")
         self._name = name
         width = len(listed(like))
         self._arguments = [Call(_escaped, [], []) for _ in range(rows * width)]
@@ -65,7 +69,7 @@ class Trace:
             body = self._body([each.dtype for each in given], captured, also=("hash",))
             results = self._resolve(given, captured)
             for index, traced in enumerate(body.results):
-                if not body.varies(traced):
+                if not body.computes(traced):
                     body.constant(traced)
                     results[index] = _for_each_row(results[index], given[0])
             return results
@@ -105,7 +109,7 @@ class Trace:
                     f"element-wise calls such as ws.where, but not {step.operation}"
                 )
             for operand in step.fields.values():
-                if isinstance(operand, Value) and not body.varies(operand):
+                if isinstance(operand, Value) and not body.computes(operand):
                     body.constant(operand)
         return body
 
@@ -122,15 +126,13 @@ class _Body:
         self._constants: dict[object, Value] = {}
         last = [result.source for result in results if isinstance(result.source, Step)]
         for step in _graph.parents_first(last, known=self._varies):
-            # A comparison whose answer is certain is a `full`, which takes only a length.
-            self._varies[step] = step.operation != "full" and any(
-                map(self._varies.get, step.parents)
-            )
-            if self._varies[step]:
+            self._varies[step] = any(map(self._varies.get, step.parents))
+            if self._varies[step] and not _is_full(step):
                 self.steps.append(step)
 
-    def varies(self, value: Value) -> bool:
-        return self._varies.get(value.source, False)
+    def computes(self, value: Value) -> bool:
+        """Whether it is an argument, or a result of the steps. Otherwise it is a constant."""
+        return self._varies.get(value.source, False) and not _is_full(value.source)
 
     def constant(self, value: Value) -> object:
         """Notes it, and gives a key that equal constants share."""
@@ -143,7 +145,7 @@ class _Body:
                     "single ones beside its arguments; pass it as another column"
                 )
             key = value.dtype, source.array.astype(value.dtype).tobytes()
-        elif isinstance(source, Step) and source.operation == "full" and source.parents:
+        elif isinstance(source, Step) and self._varies.get(source):
             alone = Step(
                 "full", dtype=source.fields["dtype"], value=source.fields["value"], length=1
             )
@@ -153,7 +155,7 @@ class _Body:
 
     def message(self, results: Sequence[Value]) -> dict[str, Any]:
         def key(value: Value) -> object:
-            return value.source if self.varies(value) else self.constant(value)
+            return value.source if self.computes(value) else self.constant(value)
 
         # These may be constants too, which are numbered before any term.
         result_keys = [*map(key, results)]
@@ -185,6 +187,21 @@ def adopt(value: Value, dtype: DType) -> Value:
     return cast(
         value, np.result_type(dtype, value.source.number) if dtype.kind != "V" else value.dtype
     )
+
+
+def _takes(function: Function, arguments: int) -> bool:
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*range(arguments))
+    except TypeError:
+        return False
+    except ValueError:
+        pass  # Some built-in functions have no signature.
+    return True
+
+
+def _is_full(source: object) -> bool:
+    """A comparison whose answer is certain is a `full`, which takes only its operand's length."""
+    return isinstance(source, Step) and source.operation == "full"
 
 
 def _for_each_row(constant: Value, like: Value) -> Value:
