@@ -32,6 +32,7 @@ class Call : public RequestContext {
   // A charge may be refused, which tells the client that nothing happened. So a handler makes them
   // all before it changes anything.
   RequestBudget::Account& account() { return account_; }
+  grpc::CallbackServerContext& context() const { return context_; }
 
   const Grant& grant() const override { return *grant_; }
   std::string caller() const override { return DescribeCaller(context_, grant_.get()); }
@@ -69,7 +70,6 @@ class Call : public RequestContext {
   absl::Status CancelledError() const;
   absl::Status IdleError() const;
   absl::Duration idle_timeout() const { return idle_timeout_; }
-  grpc::CallbackServerContext& context() const { return context_; }
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -30,9 +30,18 @@ absl::LogSeverity SeverityOf(absl::StatusCode code) {
 
 }  // namespace
 
+absl::StatusOr<GrantPtr> Authenticate(ServerState& state,
+                                      const grpc::CallbackServerContext& context) {
+  if (state.options.token_file.empty()) return state.anonymous;
+  const auto& headers = context.client_metadata();
+  const auto header = headers.find("authorization");
+  if (header == headers.end()) return state.tokens.Authenticate("");
+  return state.tokens.Authenticate({header->second.data(), header->second.size()});
+}
+
 absl::StatusOr<RequestBudget::Account> CallGate::Enter(Entry& entry) {
   state_.metrics.CallStarted(entry.method);
-  WARPSET_ASSIGN_OR_RETURN(entry.grant, Authenticate(*entry.context));
+  WARPSET_ASSIGN_OR_RETURN(entry.grant, Authenticate(state_, *entry.context));
   ++entry.grant->team->requests;
   if (state_.health.stage() == Stage::kLoading) {
     return Refuse(Refusal::kLoading, "the server is loading its arrays; retry");
@@ -44,14 +53,6 @@ grpc::Status CallGate::Leave(const Entry& entry, const absl::Status& status) {
   state_.metrics.CallEnded(entry.method, status, absl::Now() - entry.start);
   entry.context->AddTrailingMetadata("warpset-boot-id", state_.handles.boot_id());
   return status.ok() ? grpc::Status::OK : ReportFailure(entry, status);
-}
-
-absl::StatusOr<GrantPtr> CallGate::Authenticate(const grpc::CallbackServerContext& context) const {
-  if (state_.options.token_file.empty()) return state_.anonymous;
-  const auto& headers = context.client_metadata();
-  const auto header = headers.find("authorization");
-  if (header == headers.end()) return state_.tokens.Authenticate("");
-  return state_.tokens.Authenticate({header->second.data(), header->second.size()});
 }
 
 grpc::Status CallGate::ReportFailure(const Entry& entry, const absl::Status& status) {

@@ -11,6 +11,10 @@
 
 namespace warpset::internal::server {
 
+// What the call's token allows now.
+absl::StatusOr<GrantPtr> Authenticate(ServerState& state,
+                                      const grpc::CallbackServerContext& context);
+
 // What every call passes through, whatever its method: the checks before it gets a thread, and the
 // record of how it ended. Thread-safe.
 class CallGate {
@@ -31,7 +35,6 @@ class CallGate {
   grpc::Status Leave(const Entry& entry, const absl::Status& status);
 
  private:
-  absl::StatusOr<GrantPtr> Authenticate(const grpc::CallbackServerContext& context) const;
   grpc::Status ReportFailure(const Entry& entry, const absl::Status& status);
 
   ServerState& state_;

@@ -12,6 +12,7 @@
 #include "warpset/base/status.h"
 #include "warpset/server/codec/query_codec.h"
 #include "warpset/server/errors.h"
+#include "warpset/server/rpc/call_gate.h"
 #include "warpset/server/rpc/flight_handlers.h"
 #include "warpset/server/rpc/transfers.h"
 
@@ -26,7 +27,7 @@ class FlightReader {
   FlightReader(ServerState& state, CallType& call) : state_(state), call_(call) {}
 
   absl::StatusOr<std::string> ReadPath() {
-    WARPSET_ASSIGN_OR_RETURN(first_, call_.Read());
+    WARPSET_ASSIGN_OR_RETURN(first_, ReadMessage());
     return DecodePath(first_ ? first_->flight_descriptor() : flight::FlightDescriptor());
   }
 
@@ -34,7 +35,7 @@ class FlightReader {
   absl::StatusOr<bool> ReadSchema() {
     std::optional<flight::FlightData> message = std::exchange(first_, std::nullopt);
     while (message && message->data_header().empty()) {
-      WARPSET_ASSIGN_OR_RETURN(message, call_.Read());
+      WARPSET_ASSIGN_OR_RETURN(message, ReadMessage());
     }
     if (!message) return false;
     WARPSET_ASSIGN_OR_RETURN(
@@ -47,7 +48,7 @@ class FlightReader {
 
   // Reads one message. If that is a batch, calls `use` with it while the next arrives.
   absl::Status ReadBatch(absl::FunctionRef<absl::Status(const ArrowBatch&)> use) {
-    WARPSET_ASSIGN_OR_RETURN(const std::optional<flight::FlightData> message, call_.Read());
+    WARPSET_ASSIGN_OR_RETURN(const std::optional<flight::FlightData> message, ReadMessage());
     has_ended_ = !message;
     if (has_ended_ || message->data_header().empty()) return absl::OkStatus();
     const auto bytes = static_cast<int64_t>(message->data_body().size());
@@ -70,6 +71,14 @@ class FlightReader {
   int64_t bytes() const { return bytes_; }
 
  private:
+  absl::StatusOr<std::optional<flight::FlightData>> ReadMessage() {
+    WARPSET_ASSIGN_OR_RETURN(std::optional<flight::FlightData> message, call_.Read());
+    if (message && message->data_header().empty() && !message->data_body().empty()) {
+      return absl::InvalidArgumentError("a message has a data_body, but no data_header");
+    }
+    return message;
+  }
+
   ServerState& state_;
   CallType& call_;
   std::optional<flight::FlightData> first_;
@@ -99,6 +108,9 @@ absl::Status ReceiveTable(ServerState& state, DoPutCall& call, FlightReader<DoPu
 absl::StatusOr<flight::FlightData> AnswerMembership(ServerState& state, Call& call,
                                                     const std::string& set, DType dtype,
                                                     const ArrowBatch& batch) {
+  // An exchange has no time limit, so it would otherwise outlast its token for ever.
+  WARPSET_ASSIGN_OR_RETURN(const GrantPtr grant, Authenticate(state, call.context()));
+  WARPSET_RETURN_IF_ERROR(grant->CheckRead(set));
   const QueryDecoder queries(state.store, call, state.options);
   WARPSET_ASSIGN_OR_RETURN(JobSpec spec, queries.Membership(dtype, batch.rows(), set));
   Job job(state.job_services, call, std::move(spec), Pace::kServer);

@@ -18,12 +18,37 @@ constexpr int64_t kMostSegmentBytes = int64_t{256} << 20;
 // For a column's segment, and its place in the compiled plan.
 constexpr int64_t kHostBytesPerSegment = 2 << 10;
 
-JobSpec StoresOf(const TableSpec& table) {
+// Its sources are, for each segment in turn, an array for each column. The last segment ends with
+// `spare_rows` that were never written.
+Plan PlanOfSegments(const TableSpec& table, int sources, int64_t spare_rows) {
+  Plan plan;
+  const auto columns = static_cast<int>(table.columns.size());
+  for (int column = 0; column < columns; ++column) {
+    const auto add_step = [&](Op op, std::vector<Plan::Value> inputs) {
+      plan.steps.push_back({table.columns[column].store.name, std::move(op), std::move(inputs)});
+      return Plan::Value::Result(static_cast<int>(plan.steps.size()) - 1);
+    };
+    std::vector<Plan::Value> parts;
+    for (int source = column; source < sources; source += columns) {
+      parts.push_back(Plan::Value::Source(source));
+    }
+    if (spare_rows > 0) parts.back() = add_step(Slice{.stop = -spare_rows}, {parts.back()});
+    Plan::Value value = parts.size() == 1 ? parts.front() : add_step(Concatenate{}, parts);
+    if (table.as_sets) value = add_step(Unique{}, {value});
+    plan.outputs.push_back({value, Plan::Use::kStore});
+  }
+  return plan;
+}
+
+// It has only its stores, unless the rows are declared.
+JobSpec JobOfTable(const TableSpec& table) {
   JobSpec spec;
   for (const TableSpec::Column& column : table.columns) {
     spec.stores.push_back(
         {.output = static_cast<int>(spec.stores.size()), .request = column.store});
+    if (table.rows) spec.inputs.push_back({column.dtype, Extent::Exactly(*table.rows)});
   }
+  if (table.rows) spec.plan = PlanOfSegments(table, static_cast<int>(spec.inputs.size()), 0);
   return spec;
 }
 
@@ -45,16 +70,19 @@ TableUpload::TableUpload(const JobServices& services, RequestContext& context, T
     : services_(services),
       context_(context),
       table_(std::move(table)),
-      job_(services, context, StoresOf(table_), Pace::kClient) {}
+      job_(services, context, JobOfTable(table_), Pace::kClient) {}
 
 absl::Status TableUpload::Admit() {
   WARPSET_RETURN_IF_ERROR(
       context_.ChargeHostBytes(std::ssize(table_.columns) * kHostBytesPerSegment));
-  const int64_t rows = table_.rows.value_or(0);
-  const int64_t bytes = SegmentBytes(rows);
-  WARPSET_RETURN_IF_ERROR(services_.admission.CheckFeasible({.least_bytes = bytes}));
-  WARPSET_RETURN_IF_ERROR(job_.AdmitOpenEnded(table_.rows ? bytes : kFirstReservation));
-  return table_.rows ? AddSegment(rows) : CheckQuota(0);
+  if (!table_.rows) {
+    WARPSET_RETURN_IF_ERROR(job_.AdmitOpenEnded(kFirstReservation));
+    return CheckQuota(0);
+  }
+  WARPSET_RETURN_IF_ERROR(job_.Admit());
+  WARPSET_ASSIGN_OR_RETURN(segments_, job_.AllocateInputs());
+  spare_rows_ = *table_.rows;
+  return absl::OkStatus();
 }
 
 absl::Status TableUpload::Append(int64_t rows, BatchReader read) {
@@ -117,24 +145,15 @@ absl::Status TableUpload::AddSegment(int64_t least_rows) {
   return absl::OkStatus();
 }
 
-Plan TableUpload::MakePlan() const {
-  Plan plan;
-  const auto columns = static_cast<int>(table_.columns.size());
-  for (int column = 0; column < columns; ++column) {
-    const auto add_step = [&](Op op, std::vector<Plan::Value> inputs) {
-      plan.steps.push_back({table_.columns[column].store.name, std::move(op), std::move(inputs)});
-      return Plan::Value::Result(static_cast<int>(plan.steps.size()) - 1);
-    };
-    std::vector<Plan::Value> parts;
-    for (int source = column; source < std::ssize(segments_); source += columns) {
-      parts.push_back(Plan::Value::Source(source));
-    }
-    if (spare_rows_ > 0) parts.back() = add_step(Slice{.stop = -spare_rows_}, {parts.back()});
-    Plan::Value value = parts.size() == 1 ? parts.front() : add_step(Concatenate{}, parts);
-    if (table_.as_sets) value = add_step(Unique{}, {value});
-    plan.outputs.push_back({value, Plan::Use::kStore});
+absl::Status TableUpload::SetPlan() {
+  if (segments_.empty()) WARPSET_RETURN_IF_ERROR(AddSegment(0));
+  std::vector<ArrayType> inputs;
+  inputs.reserve(segments_.size());
+  for (const Array& segment : segments_) {
+    inputs.push_back({segment.dtype(), Extent::Exactly(segment.length())});
   }
-  return plan;
+  return job_.SetPlan(PlanOfSegments(table_, static_cast<int>(segments_.size()), spare_rows_),
+                      std::move(inputs));
 }
 
 absl::Status TableUpload::Commit() {
@@ -143,14 +162,8 @@ absl::Status TableUpload::Commit() {
         "the stream ended after %d rows, where %d were declared; nothing was stored", rows_,
         *table_.rows));
   }
-  if (segments_.empty()) WARPSET_RETURN_IF_ERROR(AddSegment(0));
-  std::vector<ArrayType> inputs;
-  inputs.reserve(segments_.size());
-  for (const Array& segment : segments_) {
-    inputs.push_back({segment.dtype(), Extent::Exactly(segment.length())});
-  }
+  if (!table_.rows) WARPSET_RETURN_IF_ERROR(SetPlan());
   WARPSET_RETURN_IF_ERROR(job_.stream().Synchronize());
-  WARPSET_RETURN_IF_ERROR(job_.SetPlan(MakePlan(), std::move(inputs)));
   WARPSET_RETURN_IF_ERROR(job_.Execute(std::move(segments_)));
   return job_.Commit().status();
 }

@@ -36,8 +36,8 @@ absl::Status WriteRows(Stream& stream, const Array& target, BatchReader read, in
                        int64_t first_row);
 
 // Stores rows that arrive in batches, of which any number may come. They fill segments, which
-// grow with the table, and which a plan concatenates at the end. So it takes twice their memory,
-// unless their number is declared.
+// grow with the table, and which a plan concatenates at the end. So it takes twice their memory.
+// If their number is declared, there is one segment, and the job is admitted like any other.
 // Call the methods in the order declared, and stop at an error.
 class TableUpload {
  public:
@@ -51,11 +51,12 @@ class TableUpload {
   absl::Status Commit();
 
  private:
-  // Whether the store could take so many rows now.
+  // These are for a table of unknown length. The first says whether the store could take so many
+  // rows now.
   absl::Status CheckQuota(int64_t rows) const;
   int64_t SegmentBytes(int64_t rows) const;
   absl::Status AddSegment(int64_t least_rows);
-  Plan MakePlan() const;
+  absl::Status SetPlan();
 
   const JobServices& services_;
   RequestContext& context_;

@@ -1,8 +1,10 @@
 """Arrow Flight, through pyarrow's own client."""
 
 import itertools
+import re
 import subprocess
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -202,6 +204,27 @@ def test_a_stream_of_unknown_length_stays_within_the_budget():
         assert c["x"].count() == 5 * MIB
 
 
+def test_an_upload_that_declares_its_rows_waits_for_the_memory_of_its_sort():
+    first, second = noise(3 * MIB), noise(2 * MIB)
+    with (
+        Server(memory="64MiB") as server,
+        connect(server) as client,
+        ws.connect(server.address) as c,
+        ThreadPoolExecutor(1) as threads,
+    ):
+        held = column(first, rows=len(first) + 1)
+        writer, _ = client.do_put(path("held"), held.schema)
+        wait_until(lambda: used_bytes(c) >= first.nbytes)
+        table = column(second, rows=len(second), set="true")
+        stored = threads.submit(put, client, "x", table, rows=100_000)
+        queued = r"^warpset_queued_requests\{.*\} 1$"
+        wait_until(lambda: stored.done() or re.search(queued, server.metrics(), re.MULTILINE))
+        with refused("ended after 0 rows"):
+            writer.close()
+        stored.result()
+        assert_same(c["x"], np.unique(second))
+
+
 def test_a_silent_upload_is_ended_and_freed():
     with (
         Server("--idle-timeout", "300ms") as server,
@@ -303,6 +326,31 @@ def test_prefixes_quotas_and_metrics_hold(tmp_path):
             list(client.list_flights())
         with refused("quota"):
             put(client, "ads.b", column(noise(MIB)), ads, rows=10_000)
+
+
+@pytest.mark.parametrize(
+    ("line", "error"),
+    [
+        ("other", flight.FlightUnauthenticatedError),
+        ("mine prefix=z", flight.FlightUnauthorizedError),
+    ],
+)
+def test_an_exchange_ends_when_its_token_may_no_longer_read_the_set(tmp_path, line, error):
+    (tmp_path / "tokens").write_text("mine\n")
+    token, rows = bearer("mine"), pa.record_batch({"x": [1]})
+    with Server("--token-file", tmp_path / "tokens") as server, connect(server) as client:
+        put(client, "s", column([1]), token)
+        writer, reader = client.do_exchange(path("s"), token)
+
+        def is_found():
+            writer.write_batch(rows)
+            return reader.read_chunk().data["found"][0].as_py()
+
+        writer.begin(rows.schema)
+        assert is_found()
+        (tmp_path / "tokens").write_text(line)
+        with pytest.raises(error), writer:
+            wait_until(lambda: not is_found())
 
 
 def test_a_stateless_server_stores_nothing():

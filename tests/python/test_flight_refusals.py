@@ -111,6 +111,7 @@ MALFORMED = {
     "ended before its schema": [],
     "must start with a schema": [flight_data(HEADER, BODY)],
     "second schema": [SCHEMA, flight_data(HEADER, BODY), SCHEMA],
+    "a data_body, but no data_header": [SCHEMA, flight_data(b"", BODY)],
     "not the header of an Arrow message": [SCHEMA, flight_data(HEADER[:20], BODY)],
     "24 bytes at offset 0 lies outside the body": [SCHEMA, flight_data(HEADER, BODY[:-1])],
     "at offset 8 lies outside": [SCHEMA, with_values_at(8, 24)],
