@@ -1,6 +1,9 @@
 """Gathers what `put` and `update` take beyond arrays: Python sets, and iterators of batches."""
 
+import contextlib
 import itertools
+import mmap
+import sys
 from collections.abc import Iterator, Set, ValuesView
 from typing import Any
 
@@ -11,6 +14,10 @@ from warpset._dtypes import DType, HostArray
 from warpset._error import Error, invalid
 from warpset._graph import Local, Value
 from warpset._identifiers import SINGLE
+
+# Only Linux can enlarge a mapping without copying it.
+_IS_LINUX = sys.platform == "linux"
+_HUGE_PAGE_BYTES = 2 << 20
 
 
 def is_stream(values: object) -> bool:
@@ -42,11 +49,16 @@ class Joined:
 
     def __init__(self, dtype: DType | None) -> None:
         self._given = self.dtype = dtype
-        self._data = bytearray()
+        self._data = _private_memory(mmap.PAGESIZE)
+        self._length = 0
 
     def append(self, elements: HostArray) -> None:
         """For elements that `dtype` holds."""
-        self._data += np.ascontiguousarray(elements, self.dtype).view(np.uint8).data
+        start, self._length = self._length, self._length + len(elements)
+        if (size := self._length * np.dtype(self.dtype).itemsize) > len(self._data):
+            self._grow(size + size // 4)
+        # NumPy releases the interpreter lock for this copy.
+        self.elements()[start:] = elements
 
     def append_batch(self, batch: Any) -> None:
         if isinstance(batch, tuple) and len(batch) > 1:
@@ -66,7 +78,28 @@ class Joined:
         self.append(value.source.array)
 
     def elements(self) -> HostArray:
-        return np.frombuffer(self._data, self.dtype)
+        return np.frombuffer(self._data, self.dtype, self._length)
 
     def array(self) -> Array:
         return as_array([] if self.dtype is None else self.elements(), self.dtype)
+
+    def _grow(self, size: int) -> None:
+        size += -size % (_HUGE_PAGE_BYTES if size > _HUGE_PAGE_BYTES else mmap.PAGESIZE)
+        try:
+            if _IS_LINUX:
+                self._data.resize(size)
+            else:
+                smaller, self._data = self._data, _private_memory(size)
+                self._data.write(smaller)
+        except OSError as error:
+            raise MemoryError(f"no room for {size} bytes of batches: {error.strerror}") from None
+
+
+def _private_memory(size: int) -> mmap.mmap:
+    """In huge pages where it can be. Filling small ones takes longer than sending them does."""
+    if not _IS_LINUX:
+        return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    with contextlib.suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memory
