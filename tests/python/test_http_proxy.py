@@ -64,7 +64,7 @@ def test_other_hosts_go_through_the_proxy(tunnels, monkeypatch):
 def test_no_proxy_matches_a_name_with_two_addresses(tunnels, monkeypatch):
     hosts = [f"{SUBNET}.2", f"{SUBNET}.3"]
     # Tests can serve only on loopback, which would be direct anyway.
-    monkeypatch.setattr("warpset._http_proxy._is_loopback", lambda host: False)
+    monkeypatch.setattr("warpset._http_proxy.is_loopback", lambda host: False)
     with Server(listen=f"{hosts[0]}:0") as first, Server(listen=first.address.replace(*hosts)):
         resolve(monkeypatch, hosts)
         address = first.address.replace(hosts[0], "gpu.test")

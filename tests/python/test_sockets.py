@@ -89,15 +89,70 @@ def test_they_carry_a_long_token_over_a_unix_socket(tmp_path, monkeypatch, opene
 
 
 @pytest.mark.usefixtures("no_fallback")
-def test_they_are_used_again_and_credit_what_they_receive(c, opened, monkeypatch):
+def test_they_are_used_again_and_credit_what_they_receive(server, opened, monkeypatch):
     monkeypatch.setattr(_socket_pool, "_IDLE_SECONDS", 600)
     monkeypatch.setattr(_http2, "_RECEIVE_WINDOW", 1 << 20)
-    for _ in range(3):
-        assert_same(~c.array(LARGE), ~LARGE)
+    with ws.connect(server.address) as c:
+        for _ in range(3):
+            assert_same(~c.array(LARGE), ~LARGE)
     assert 1 <= len(opened) <= 4
-    pool = c._replicas._servers[0].sockets
-    for _ in opened:
-        pool.take().close()
+    assert all(each.fileno() == -1 for each in opened)
+
+
+def test_only_a_large_transfer_to_this_machine_has_more_sockets_than_connections():
+    for endpoint, connections, mebibytes, count in [
+        (("127.0.0.1", 1), 4, 2048, 8),
+        (("localhost", 1), 2, 2048, 4),
+        ("/run/a", 6, 2048, 8),
+        (("::1", 1), 12, 2048, 12),
+        (("::1", 1), 4, 100, 6),
+        (("::1", 1), 4, 16, 4),
+        (("gpu.test", 1), 4, 2048, 4),
+    ]:
+        assert SocketPool(endpoint, None, ()).count_for(connections, mebibytes << 20) == count
+
+
+@pytest.mark.usefixtures("no_fallback")
+def test_the_default_client_spreads_a_large_array_over_eight(c, server):
+    values = np.resize(LARGE, 16 << 20)
+    with server.counting_calls() as calls:
+        assert_same(c.array(values), values)
+    assert calls == {"RunStream": 1, "WriteRange": 8, "ReadRange": 8}
+
+
+@pytest.mark.usefixtures("no_fallback")
+@pytest.mark.parametrize("is_linux", [True, False])
+def test_they_carry_an_iterators_batches(c, server, monkeypatch, is_linux):
+    monkeypatch.setattr("warpset._batches._IS_LINUX", is_linux)
+    cuts = np.sort((2 ** np.random.default_rng(0).uniform(0, 21.5, 60)).astype(int))
+    with server.counting_calls() as calls:
+        stored = c.put("x", iter(np.split(LARGE, cuts)))
+    assert calls["WriteRange"] == 4
+    assert_same(stored, LARGE)
+
+
+@pytest.mark.usefixtures("no_fallback")
+def test_they_carry_a_tables_column(c, server, tmp_path):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    tables = pytest.importorskip("warpset.tables")
+    c.put("x", LARGE)
+    with server.counting_calls() as calls:
+        tables.get(c, "x", tmp_path / "x.parquet")
+        tables.put(c, "y", tmp_path / "x.parquet")
+    assert (calls["ReadRange"], calls["WriteRange"]) == (4, 4)
+    assert_same(parquet.read_table(tmp_path / "x.parquet")["x"], LARGE)
+    assert_same(c["y"], LARGE)
+
+
+@pytest.mark.usefixtures("no_fallback")
+def test_they_carry_a_dask_tasks_partition(server, opened):
+    dask = pytest.importorskip("dask")
+    blocks = pytest.importorskip("dask.array").from_array(LARGE, 200_000)
+    wd = pytest.importorskip("warpset.dask")
+    with dask.config.set(scheduler="threads"), server.counting_calls() as calls:
+        assert_same(wd.sort(wd.connect([server.address]).array(blocks)).compute(), np.sort(LARGE))
+    assert (calls["WriteRange"], calls["ReadRange"]) == (4, 4)
+    assert all(each.fileno() == -1 for each in opened)
 
 
 def test_they_are_closed_when_idle(c, opened):

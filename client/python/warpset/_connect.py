@@ -31,8 +31,8 @@ def connect(
     The address is "host:port" or "unix:path"; by default $WARPSET_SERVER, or 127.0.0.1:50051.
     Where it stands for several servers, as a list with commas or a name with several addresses,
     requests that name no resident array go to each in turn, and the others to the first.
-    Large arrays are spread over `connections` connections, and `progress` shows their transfer,
-    with tqdm.
+    Large arrays are spread over `connections` connections, or up to twice as many if the server is
+    on this machine, and `progress` shows their transfer, with tqdm.
 
     `timeout` limits each request, its retries included. One that is safe to repeat is retried for
     up to `retry_for`, but unless `wait_for_server`, only once the client has reached a server.

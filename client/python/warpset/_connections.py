@@ -7,7 +7,7 @@ import math
 import threading
 import time
 import weakref
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
@@ -256,7 +256,10 @@ def _trailers(call: Any) -> dict[str, str]:
     return dict(call.trailing_metadata() or ())
 
 
-def close_all(servers: Iterable[Connections]) -> None:
+def close_all(servers: Sequence[Connections]) -> None:
+    for server in servers:
+        if server.sockets:
+            server.sockets.close()
     _close([channel for server in servers for channel in server._channels], _CLOSE_SECONDS)
 
 

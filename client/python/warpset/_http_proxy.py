@@ -12,7 +12,7 @@ def bypasses_proxy(target: str, name: str | None) -> bool:
 
     gRPC would send the first to the proxy, and never sees the second's name.
     """
-    if target.startswith("unix-abstract:") or _is_loopback(_host(target)):
+    if target.startswith("unix-abstract:") or is_loopback(_host(target)):
         return True
     return name is not None and _is_in_no_proxy(_host(name))
 
@@ -31,7 +31,7 @@ def _host(target: str) -> str:
     return rest[1:].partition("]")[0] if rest.startswith("[") else rest.partition(":")[0]
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     """Linux takes the unspecified address, which a server's log may show, for loopback."""
     try:
         address = ipaddress.ip_address(host)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 
 from warpset._http2 import Endpoint, Http2Connection
-from warpset._http_proxy import may_use_proxy
+from warpset._http_proxy import is_loopback, may_use_proxy
 
 _TCP_TARGET = re.compile(
     r"(?:dns:(?:///)?|ipv[46]:)?(?:\[([\w:.%]+)\]|([\w.-]+)):(\d{1,5})", re.ASCII
@@ -18,6 +18,10 @@ _UNIX_TARGET = re.compile(r"unix:(?://(?=/))?([^%?#]+)")
 # Nothing reads an idle connection, so it answers no ping, and would delay a server that stops.
 _IDLE_SECONDS = 1.0
 _SUSPENDED_SECONDS = 60.0
+# As many as the command uses by default.
+_ENOUGH_LOCAL_SOCKETS = 8
+# For a smaller share, opening another socket costs more than it saves.
+_LEAST_EXTRA_SHARE_BYTES = 16 << 20
 
 
 def plain_endpoint(target: str, name: str | None) -> Endpoint | None:
@@ -42,6 +46,18 @@ class SocketPool:
         self._lock = threading.Lock()
         self._idle: dict[Http2Connection, threading.Timer] = {}
         self._suspended_until = time.monotonic()
+        self._closed = False
+
+    def count_for(self, connections: int, size: int) -> int:
+        """How many sockets a transfer of `size` bytes is spread over.
+
+        With no link to fill, the rate is that of the threads that copy. A channel has two, and a
+        socket one, so to a server on this machine each connection may become two sockets.
+        """
+        if not isinstance(self._endpoint, str) and not is_loopback(self._endpoint[0]):
+            return connections
+        useful = min(2 * connections, _ENOUGH_LOCAL_SOCKETS, size // _LEAST_EXTRA_SHARE_BYTES)
+        return max(connections, useful)
 
     def is_usable(self) -> bool:
         return time.monotonic() >= self._suspended_until
@@ -74,8 +90,20 @@ class SocketPool:
         timer = threading.Timer(_IDLE_SECONDS, self._close_if_idle, [connection])
         timer.daemon = True
         with self._lock:
-            timer.start()
-            self._idle[connection] = timer
+            if self._closed:
+                connection.close()
+            else:
+                timer.start()
+                self._idle[connection] = timer
+
+    def close(self) -> None:
+        """Closes the idle connections, and the others when they are given back."""
+        with self._lock:
+            self._closed = True
+            idle, self._idle = self._idle, {}
+        for connection, timer in idle.items():
+            timer.cancel()
+            connection.close()
 
     def _close_if_idle(self, connection: Http2Connection) -> None:
         with self._lock:

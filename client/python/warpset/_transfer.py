@@ -67,7 +67,8 @@ class Transfer:
         self._request = request
         self._progress = progress
         self._scope = CancelScope()
-        # Started as needed: for each connection, one to drive it and one to copy what it receives.
+        # Started as needed. A channel has one to drive it and one to copy what it receives, and a
+        # socket has one.
         self._threads = ThreadPoolExecutor(2 * server.count, "warpset-transfer")
         # Batches of serialized requests, which a thread of gRPC's consumes. None half-closes.
         self._send_queue: queue.SimpleQueue[Iterable[bytes] | None] = queue.SimpleQueue()
@@ -174,8 +175,10 @@ class Transfer:
 
     def _shares(self, spans: Sequence[Span]) -> list[list[Span]]:
         """The first is for the plan's own call, which would only hold up plain sockets."""
-        shares = share_out(spans, self._server.count)
-        return [[], *shares] if self._sockets else shares
+        if not self._sockets:
+            return share_out(spans, self._server.count)
+        count = self._sockets.count_for(self._server.count, sum(span.stop for span in spans))
+        return [[], *share_out(spans, count)]
 
     def _send(self, **message: Any) -> None:
         self._send_queue.put([RunStreamRequest(**message).SerializeToString()])
