@@ -35,6 +35,9 @@ _RECEIVE_WINDOW = 1 << 30
 _CONNECT_SECONDS = 2.0
 # A program may have given SIGPIPE its default action back.
 _NO_SIGNAL = getattr(socket, "MSG_NOSIGNAL", 0)
+# Each system call waits its turn for the interpreter lock, so small parts share one.
+_HAS_SENDMSG = hasattr(socket.socket, "sendmsg")
+_READ_AHEAD_BYTES = 4096
 
 
 class Http2Connection:
@@ -47,9 +50,10 @@ class Http2Connection:
         self._initial_window = self._connection_window = self._stream_window = _DEFAULT_WINDOW
         self._stream, self._last_stream = -1, _LAST_STREAM
         self._has_headers = self._has_ended = False
-        # What is still in the socket of the response's present DATA frame.
+        # What is left of the response's present DATA frame.
         self._unread_bytes = 0
         self._uncredited_bytes = 0
+        self._received = memoryview(b"")
         settings = {
             _ENABLE_PUSH: 0,
             _INITIAL_WINDOW_SIZE: _RECEIVE_WINDOW,
@@ -84,8 +88,7 @@ class Http2Connection:
             if size < _DEFAULT_FRAME_BYTES:
                 self._unsent += part
             else:
-                self._flush()
-                self._socket.sendall(part, _NO_SIGNAL)
+                self._flush(part)
 
     def end_request(self) -> None:
         self._queue(_DATA, _END_STREAM, self._stream, b"")
@@ -132,7 +135,7 @@ class Http2Connection:
         self._read_frame()
 
     def _read_frame(self) -> None:
-        """Leaves a DATA frame's payload in the socket."""
+        """Leaves a DATA frame's payload unread."""
         if self._unread_bytes:
             raise ConnectionError("the server sent more than was expected")
         if self._stream > self._last_stream:
@@ -183,10 +186,15 @@ class Http2Connection:
     def _queue(self, kind: int, flags: int, stream: int, payload: bytes | bytearray) -> None:
         self._unsent += _FRAME_HEADER.pack(len(payload) << 8 | kind, flags, stream) + payload
 
-    def _flush(self) -> None:
-        if self._unsent:
-            self._socket.sendall(self._unsent, _NO_SIGNAL)
-            self._unsent.clear()
+    def _flush(self, payload: bytes | memoryview = b"") -> None:
+        """Sends what waits, and then `payload`."""
+        parts = [self._unsent, payload]
+        sent = self._socket.sendmsg(parts, [], _NO_SIGNAL) if payload and _HAS_SENDMSG else 0
+        for part in parts:
+            if sent < len(part):
+                self._socket.sendall(part[sent:], _NO_SIGNAL)
+            sent = max(sent - len(part), 0)
+        self._unsent.clear()
 
     def _read(self, size: int) -> bytearray:
         data = bytearray(size)
@@ -195,8 +203,11 @@ class Http2Connection:
 
     def _fill(self, target: memoryview) -> None:
         while target:
-            size = self._socket.recv_into(target, len(target), socket.MSG_WAITALL)
-            if not size:
+            if not self._received and len(target) < _READ_AHEAD_BYTES:
+                self._received = memoryview(self._socket.recv(_READ_AHEAD_BYTES))
+            if size := min(len(target), len(self._received)):
+                target[:size], self._received = self._received[:size], self._received[size:]
+            elif not (size := self._socket.recv_into(target, len(target), socket.MSG_WAITALL)):
                 raise ConnectionError("the connection was closed")
             target = target[size:]
 
