@@ -22,6 +22,7 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
+  - libdeflate=1.26  # Packs a bundle tighter than gzip does.
   - clang-tools=22.1
   - clang-22=22.1
   - compiler-rt22=22.1  # The sanitizers and libFuzzer.

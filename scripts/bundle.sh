@@ -43,5 +43,5 @@ for file in "$staging"/warpset/{bin,lib}/*; do
   fi
 done
 
-tar -C "$staging" --use-compress-program='gzip -9' -cf "$tarball" warpset
+tar -C "$staging" --use-compress-program='libdeflate-gzip -10' -cf "$tarball" warpset
 du -h "$tarball"
