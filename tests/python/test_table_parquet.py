@@ -5,6 +5,8 @@ import errno
 import importlib
 import io
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -12,6 +14,7 @@ pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
 ParquetWriter = importlib.import_module("warpset.tables._parquet_writer").ParquetWriter
 chained = importlib.import_module("warpset.tables._threads").chained
+Batcher = importlib.import_module("warpset.tables._threads").Batcher
 thrift = importlib.import_module("warpset.tables._thrift")
 
 COLUMNS = {
@@ -132,3 +135,26 @@ def test_row_groups_come_whole_and_in_order_whatever_their_likely_lengths(seed):
     groups = [rng.randbytes(rng.randrange(9)) for _ in range(30)]
     parts = [(iter(group), rng.randrange(9)) for group in groups]
     assert bytes(chained(parts, rng.randrange(1, 6), rng.randrange(1, 40))) == b"".join(groups)
+
+
+def test_tasks_that_share_a_call_get_their_own_results_or_its_error():
+    batches = []
+
+    def negate(tasks):
+        batches.append(tasks)
+        time.sleep(0.002)
+        if 50 in tasks:
+            raise KeyError(50)
+        return [-task for task in tasks]
+
+    with ThreadPoolExecutor(8) as threads:
+        batcher = Batcher(negate, 5)
+        futures = [threads.submit(batcher.run, task) for task in range(100)]
+    assert sorted(task for batch in batches for task in batch) == list(range(100))
+    assert 1 < max(map(len, batches)) <= 5
+    for batch in batches:
+        for task in batch:
+            if 50 in batch:
+                assert isinstance(futures[task].exception(), KeyError)
+            else:
+                assert futures[task].result() == -task

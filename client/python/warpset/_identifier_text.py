@@ -1,5 +1,7 @@
 """Identifiers as text. Whole columns are converted at a time, by calls that release the GIL."""
 
+from typing import Any
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -7,9 +9,11 @@ from warpset._dtypes import UUID, HostArray, IdentifierDType
 
 # Digits decoded at a time, so that the temporaries stay in the cache.
 _BLOCK_DIGITS = 1 << 20
-_DASHES = (8, 13, 18, 23)
-# A UUID's digits in machine words: the place in its text, the place among the digits, the width.
-_WORDS = ((0, 0, 8), (9, 8, 4), (14, 12, 4), (19, 16, 4), (24, 20, 4), (28, 24, 8))
+_DASHES = slice(8, 24, 5)
+# A UUID's digits as machine words: side by side, and at their places in its text.
+_WORDS: Any = {"names": list("abcdef"), "formats": ["u8", "u4", "u4", "u4", "u4", "u8"]}
+_DIGITS = np.dtype(_WORDS)
+_DASHED = np.dtype(_WORDS | {"offsets": [0, 9, 14, 19, 24, 28]})
 
 
 def text_form(dtype: IdentifierDType) -> str:
@@ -49,8 +53,7 @@ def format_cells(ids: HostArray, dtype: IdentifierDType) -> HostArray:
     if dtype is not UUID:
         return digits
     cells = np.full((len(ids), 36), ord("-"), np.uint8)
-    for in_text, in_digits, width in _WORDS:
-        _word(cells, in_text, width)[:] = _word(digits, in_digits, width)
+    cells.view(_DASHED)[:] = digits.view(_DIGITS)
     return cells
 
 
@@ -69,11 +72,8 @@ def _decode(cells: HostArray, width: int) -> tuple[HostArray, HostArray]:
         invalid |= (cells[:, 0] != ord("{")) | (cells[:, -1] != ord("}"))
         cells = cells[:, 1:-1]
     if cells.shape[1] == 36:
-        for place in _DASHES:
-            invalid |= cells[:, place] != ord("-")
-        text, cells = cells, np.empty((len(cells), 32), np.uint8)
-        for in_text, in_digits, size in _WORDS:
-            _word(cells, in_digits, size)[:] = _word(text, in_text, size)
+        invalid |= np.not_equal(cells[:, _DASHES].T, ord("-"), order="C").any(axis=0)
+        cells = cells.view(_DASHED).astype(_DIGITS).view(np.uint8)
 
     # Both wrap around for a character of the other kind, so the smaller is the digit's value.
     decimal = cells - ord("0")
@@ -88,7 +88,3 @@ def _decode(cells: HostArray, width: int) -> tuple[HostArray, HostArray]:
     pairs *= 0x1001  # Puts the first digit above the second, in the high byte.
     pairs >>= 8
     return pairs, invalid
-
-
-def _word(cells: HostArray, start: int, width: int) -> HostArray:
-    return cells[:, start : start + width].view(f"u{width}")

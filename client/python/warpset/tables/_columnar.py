@@ -21,7 +21,7 @@ from warpset.tables._threads import chained, cores
 _TRIAL_ROWS = 1024
 _MOST_ROWS = 1 << 18
 # How much of a Parquet file may be decoded and waiting.
-_PIECES_AHEAD = 28
+_PIECES_AHEAD = 32
 _JOINED = "it is several {} files joined into one, which can't be read; give them one by one"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import and_
 from typing import Any, Literal, NamedTuple
 
@@ -10,14 +10,18 @@ import numpy as np
 
 import warpset as ws
 from warpset._digest import Digest
-from warpset._dtypes import DType, HostArray
+from warpset._dtypes import HostArray
 from warpset._error import excerpt, invalid
 from warpset.tables._dictionaries import with_used_values
 from warpset.tables._files import Files, Path, expand, log
-from warpset.tables._keys import KeyReader
+from warpset.tables._keys import KeyReader, Keys
 from warpset.tables._lists import key_scan
 from warpset.tables._output import Output, open_output
-from warpset.tables._source import BadRow, Rows, listed_names
+from warpset.tables._source import BadRow, Rows, as_bools, listed_names
+from warpset.tables._threads import Batcher
+
+# Pieces share a request, which holds the interpreter lock for about as long whatever its size.
+_MOST_PIECES_A_REQUEST = 12
 
 
 @dataclass
@@ -96,7 +100,6 @@ class _Job:
     def __init__(
         self, c: ws.Client, lists: list[_List], blank: str | None, drop_invalid: bool, out: Output
     ) -> None:
-        self._c = c
         self._blank = blank
         self._drop_invalid = drop_invalid
         self._out = out
@@ -104,6 +107,10 @@ class _Job:
         self._lists: dict[KeyReader, list[_List]] = {}
         for each in lists:
             self._lists.setdefault(each.reader, []).append(each)
+        self._requests = {
+            reader: Batcher(partial(_passing, c, lists), _MOST_PIECES_A_REQUEST)
+            for reader, lists in self._lists.items()
+        }
         self.total = Filtered()
 
     def work(self, rows: Rows) -> _Result:
@@ -119,14 +126,14 @@ class _Job:
                     advice = "say what to do with such rows, with --blank keep or --blank drop"
                     raise BadRow(row, f"its {excerpt(heading)} is blank; {advice}")
                 raise BadRow(row, reader.why_not(cells[row].as_py(), keys.dtype))
-            passes = self._passes(keys.values, keys.dtype, lists)
+            passes = self._requests[reader].run(keys) if len(batch) else np.empty(0, bool)
             # A number that the lists' dtype can't hold is in none of them.
             passes[keys.outside] = not any(each.is_required for each in lists)
             keep &= passes
             unreadable |= keys.invalid
         keep[unreadable] = False
         keep[keys.blank] = self._blank == "keep"
-        kept = with_used_values(batch.filter(keep), at)
+        kept = with_used_values(batch.filter(as_bools(keep)), at)
         counts = Filtered(
             len(kept), len(batch) - len(kept), int(keys.blank.sum()), int(unreadable.sum())
         )
@@ -145,9 +152,10 @@ class _Job:
         self.total.blank += result.counts.blank
         self.total.invalid += result.counts.invalid
 
-    def _passes(self, values: HostArray, dtype: DType, lists: list[_List]) -> HostArray:
-        if not len(values):
-            return np.empty(0, bool)
-        keys = self._c.array(values, dtype)
-        tests = (ws.isin(keys, self._c[each.name], invert=not each.is_required) for each in lists)
-        return reduce(and_, tests).numpy()
+
+def _passing(c: ws.Client, lists: list[_List], pieces: list[Keys]) -> list[HostArray]:
+    """For each piece, which of its keys all the lists let pass."""
+    keys = c.array(np.concatenate([piece.values for piece in pieces]), pieces[0].dtype)
+    tests = (ws.isin(keys, c[each.name], invert=not each.is_required) for each in lists)
+    ends = np.cumsum([len(piece.values) for piece in pieces])
+    return np.split(reduce(and_, tests).numpy(), ends[:-1])

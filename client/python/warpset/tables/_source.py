@@ -4,6 +4,9 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+import pyarrow as pa
+
 from warpset._dtypes import HostArray
 from warpset._error import excerpt, invalid
 
@@ -52,10 +55,18 @@ class Source(NamedTuple):
     unit: str = "row"
 
 
+# pyarrow's own conversions import pandas, which takes as long as filtering millions of rows.
 def as_mask(bools: Any) -> HostArray:
     """An Arrow array of bools without nulls, as an ndarray."""
-    mask: HostArray = bools.to_numpy(zero_copy_only=False)
-    return mask
+    bits = np.frombuffer(bools.buffers()[1] or b"", np.uint8)
+    end = bools.offset + len(bools)
+    return np.unpackbits(bits, count=end, bitorder="little")[bools.offset :].view(bool)
+
+
+def as_bools(mask: HostArray) -> Any:
+    """The inverse of `as_mask`."""
+    bits = pa.py_buffer(np.packbits(mask, bitorder="little"))
+    return pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits])
 
 
 def plain_name(name: str) -> str:

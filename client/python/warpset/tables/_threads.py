@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import cycle, islice
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -64,3 +64,33 @@ def chained(
     finally:
         for executor in executors:
             executor.shutdown(wait=False, cancel_futures=True)
+
+
+class Batcher(Generic[Task, Result]):
+    """Does in one call the tasks that threads bring while the call before it runs.
+
+    `do` gives a result for each task. Its error is raised in all of their threads.
+    """
+
+    def __init__(self, do: Callable[[list[Task]], Iterable[Result]], most_tasks: int) -> None:
+        self._do = do
+        self._most_tasks = most_tasks
+        self._waiting: deque[tuple[Task, Future[Result]]] = deque()
+        self._thread = ThreadPoolExecutor(1, "warpset-table-batcher")
+
+    def run(self, task: Task) -> Result:
+        result: Future[Result] = Future()
+        self._waiting.append((task, result))
+        self._thread.submit(self._run_waiting)
+        return result.result()
+
+    def _run_waiting(self) -> None:
+        batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), self._most_tasks))]
+        try:
+            results = list(self._do([task for task, _ in batch])) if batch else []
+        except BaseException as error:
+            for _, future in batch:
+                future.set_exception(error)
+        else:
+            for (_, future), result in zip(batch, results, strict=True):
+                future.set_result(result)
