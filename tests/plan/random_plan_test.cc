@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "warpset/tests/plan/checked_plan_fixture.h"
+#include "warpset/tests/support/functions.h"
 
 namespace warpset::internal {
 namespace {
@@ -52,6 +53,8 @@ Op RandomOp(Generator& random) {
       SortMixed{{coin(), coin()}},
       // From kNunique on, results are exact.
       Statistics{{upto(2) - 1, {}}, {{static_cast<Statistic>(2 + upto(5)), coin()}}},
+      FoldByKey{{upto(2), {}}, FunctionOf(BinaryFunction::kXor)},
+      Scan{upto(2) - 1, FunctionOf(BinaryFunction::kXor)},
   }));
 }
 
@@ -110,9 +113,9 @@ TEST_P(RandomPlanTest, MatchesTheReferenceAndKeepsEveryPromise) {
     for (const int step : RunAndCompare()) ops_run.insert(plan_.steps[step].op.index());
     RunAndCompare();  // Now with what it has learnt of the sources.
   }
-  // Only lowering makes three of the operations, and identifiers_test.cc has the two on packed
+  // Only lowering makes five of the operations, and identifiers_test.cc has the two on packed
   // keys.
-  EXPECT_EQ(ops_run.size(), std::variant_size_v<Op> - 5);
+  EXPECT_EQ(ops_run.size(), std::variant_size_v<Op> - 7);
 }
 
 }  // namespace
