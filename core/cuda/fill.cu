@@ -21,15 +21,14 @@ struct FillPattern {
 // vectors at its ends are partial.
 __global__ void __launch_bounds__(kFillWarps* kWarpSize)
     FillKernel(uintptr_t begin, uintptr_t end, const __grid_constant__ FillPattern pattern) {
-  const auto* const halves = reinterpret_cast<const uint4*>(pattern.bytes);
-  const uint4 even = halves[0];
-  const uint4 odd = halves[1];
+  // Chosen by its address, since a branch would split each store into two of half sectors.
+  const uint4 mine = reinterpret_cast<const uint4*>(pattern.bytes)[threadIdx.x % 2];
   const uintptr_t block_begin = (begin / kFillBlockBytes + blockIdx.x) * kFillBlockBytes;
 #pragma unroll
   for (int vector = 0; vector < kFillVectors; ++vector) {
     const uintptr_t at = block_begin + (vector * blockDim.x + threadIdx.x) * sizeof(uint4);
     if (at >= begin && at + sizeof(uint4) <= end) {
-      *reinterpret_cast<uint4*>(at) = threadIdx.x % 2 == 0 ? even : odd;
+      *reinterpret_cast<uint4*>(at) = mine;
       continue;
     }
 #pragma unroll 1
