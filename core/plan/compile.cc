@@ -35,6 +35,11 @@ void Rewrite(Graph& graph, FusionPolicy* policy) {
   if (graph.step_count() > 1) MergeSiblings(graph);
 }
 
+bool IsAsWritten(const Graph& graph) {
+  return std::ranges::all_of(
+      graph.steps, [](const Graph::Step& step) { return step.is_free() == step.is_needed; });
+}
+
 PhysicalPlan LowerAndForecast(const Graph& graph, const Backend& backend, LowerOptions options) {
   PhysicalPlan physical = Lower(graph, backend, std::move(options));
   physical.forecast = Forecast(physical);
@@ -56,6 +61,7 @@ void RewriteLargePlan(Graph& graph, const PlanTypes& unordered, const Backend& b
   graph.SetTypes(unordered);
   FusionPolicy policy(backend, options.small_bytes);
   Rewrite(graph, &policy);
+  if (IsAsWritten(graph)) return;
   const auto lower = [&](const Graph& each) {
     return LowerAndForecast(each, backend, {options.small_bytes});
   };
