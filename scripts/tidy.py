@@ -56,6 +56,7 @@ def cuda_flags(scratch: Path) -> list[str]:
     # lacks two of nvcc's intrinsics.
     stub = """
         template <typename T> __attribute__((device)) void __stwb(T*, T);
+        template <typename T> __attribute__((device)) void __stcs(T*, T);
         template <typename T> __attribute__((device)) T __ldcs(const T*);
     """
     (scratch / "curand_mtgp32_kernel.h").write_text(stub)

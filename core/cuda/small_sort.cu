@@ -59,7 +59,8 @@ __global__ void __launch_bounds__(kSmallSortWarps* kWarpSize)
 bool TrySmallSort(Workspace& workspace, const Sort& op, Inputs inputs, Outputs outputs) {
   const int64_t rows = inputs[0].length;
   if (rows > kMostSmallSortRows || inputs.size() > AnyColumns::kCapacity) return false;
-  SmallSortKeys keys = {.ranks = {}, .flip = op.descending ? ~uint64_t{0} : 0};
+  SmallSortKeys keys;
+  keys.flip = op.descending ? ~uint64_t{0} : 0;
   if (!keys.ranks.AddAll(inputs.first(op.key_columns))) return false;
   AnyColumns columns;
   for (const ArrayView& input : inputs) {

@@ -25,12 +25,12 @@ constexpr int kTieTile = (kTieWarps - 2) * kWarpSize;
 // Rows in the order of their keys' leading bits.
 struct PartlySorted {
   // Those bits, above the row's number.
-  const uint64_t* words;
+  const uint64_t* words = nullptr;
   int64_t rows;
   int row_bits;
   // The keys, of which those before `undecided` are wholly in the words.
   RankColumns keys;
-  int undecided;
+  int undecided = 0;
   // All ones for a descending sort.
   uint64_t flip;
 };
@@ -164,7 +164,10 @@ absl::Status SortSelectedRows(Workspace& workspace, const Sort& op, const Select
 absl::Status SortWideKeys(Workspace& workspace, const Sort& op, SortFields first_fields,
                           Inputs inputs, Outputs outputs) {
   const int64_t rows = inputs[0].length;
-  PartlySorted sorted = {nullptr, rows, RowNumberBits(rows), {}, 0, first_fields[0].flip};
+  PartlySorted sorted;
+  sorted.rows = rows;
+  sorted.row_bits = RowNumberBits(rows);
+  sorted.flip = first_fields[0].flip;
   if (!sorted.keys.AddAll(inputs.first(op.key_columns))) {
     return SortByAllWords(workspace, op, inputs, outputs);
   }

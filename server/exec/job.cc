@@ -123,8 +123,9 @@ absl::Status Job::MakeRoom(PlanOutcome::Outgrown outgrown) {
 bool Job::TryToReserve(const Demand& demand) {
   std::optional<Admission::Reservation> larger =
       services_.admission.TryToReplace(*reservation_, demand);
-  if (larger) reservation_.emplace(*std::move(larger));
-  return larger.has_value();
+  if (!larger) return false;
+  reservation_.emplace(*std::move(larger));
+  return true;
 }
 
 absl::Status Job::RunPlan(std::vector<Array> inputs) {

@@ -19,7 +19,7 @@ std::shared_ptr<Program> ProgramCache::Find(const FusedOp& op) {
 }
 
 std::shared_ptr<Program> ProgramCache::Find(
-    std::string shape, absl::FunctionRef<std::vector<KernelSource>()> sources) {
+    const std::string& shape, absl::FunctionRef<std::vector<KernelSource>()> sources) {
   // Unloading can wait for the device, so it happens after the lock is released.
   std::shared_ptr<Program> evicted;
   const absl::MutexLock lock(mutex_);
@@ -29,7 +29,7 @@ std::shared_ptr<Program> ProgramCache::Find(
     evicted = std::move(oldest->second.program);
     entries_.erase(oldest);
   }
-  Entry& entry = entries_[std::move(shape)];
+  Entry& entry = entries_[shape];
   entry.last_use = ++uses_;
   if (!entry.program) {
     entry.program = std::make_shared<Program>(target_, sources());

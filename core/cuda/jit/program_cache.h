@@ -26,7 +26,7 @@ class ProgramCache {
   // as far as there are spare ones. There is no queue: the rest compile when they are launched.
   std::shared_ptr<Program> Find(const FusedOp& op);
   // The same for any kernels. Equal shapes must have equal sources.
-  std::shared_ptr<Program> Find(std::string shape,
+  std::shared_ptr<Program> Find(const std::string& shape,
                                 absl::FunctionRef<std::vector<KernelSource>()> sources);
 
  private:
