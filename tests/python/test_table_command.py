@@ -23,6 +23,7 @@ pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
 pytest.importorskip("tqdm")
 main = importlib.import_module("warpset.tables._command").main
+parser = importlib.import_module("warpset.tables._flags").parser
 
 B = 1500000000000000001
 NOTES = ["007", "", " a ", 'say "hi"', "a,b;c\td", "two\r\nlines", "=1+1", "1e5", "NA", "é"]
@@ -279,6 +280,21 @@ def test_an_update_during_a_filter_does_not_abort_it(c, server, tmp_path):
 def test_the_command_starts_before_pyarrow_has_chosen_its_allocator():
     code = "import sys, warpset.tables._command; sys.exit('pyarrow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], env=ENVIRONMENT).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("0", 0), ("500ms", 0.5), ("1h30m", 5400), ("1d12h", 129_600)]
+)
+def test_times_are_written_as_for_the_warpset_command(text, seconds):
+    assert parser().parse_args(["get", "x", "--retry-for", text]).connect_retry_for == seconds
+
+
+@pytest.mark.parametrize("flag", ["--ttl", "--timeout"])
+@pytest.mark.parametrize("text", ["0", "0s", "30", "1h30", "h", ""])
+def test_a_bad_time_is_a_usage_error(flag, text, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        parser().parse_args(["put", "x", "ids.csv", flag, text])
+    assert f"argument {flag}: " in capsys.readouterr().err
 
 
 def test_put_guards_the_list(table, c):

@@ -10,6 +10,7 @@ from warpset._dtypes import TO_PROTO
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _NUMBER = r"[0-9]+(?:\.[0-9]*)?|\.[0-9]+"
+_TIME_PART = f"({_NUMBER})({'|'.join(_SECONDS)})"
 _FILES = "Parquet, Arrow, CSV or TSV files, gzipped or not; patterns; or - for standard input"
 _OUTPUT = ".parquet, .arrow, .csv, .tsv, .csv.gz or .tsv.gz; by default CSV on standard output"
 
@@ -118,7 +119,7 @@ def _add_connection(command: argparse.ArgumentParser) -> None:
     add("--tls-key", "tls_key", "its key", metavar="FILE")
     add("--tls-server-name", "tls_server_name", "the name in the certificate", metavar="NAME")
     add("--timeout", "timeout", "for each call, with its retries", type=_duration, metavar="TIME")
-    add("--retry-for", "retry_for", "by default, 30s", type=_duration, metavar="TIME")
+    add("--retry-for", "retry_for", "by default 30s; 0 for never", type=_seconds, metavar="TIME")
     add("--wait", "wait_for_server", "retry even if the server isn't up yet", action="store_true")
     add("--connections", "connections", "the most for one large array", type=int, metavar="N")
 
@@ -132,10 +133,16 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
+def _seconds(text: str) -> float:
+    if not re.fullmatch(f"0|(?:{_TIME_PART})+", text):
+        raise argparse.ArgumentTypeError(f"{text!r} isn't a time such as 30s, 10m, 1h30m or 7d")
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_TIME_PART, text))
+
+
 def _duration(text: str) -> float:
-    if not (found := re.fullmatch(f"({_NUMBER})(ms|s|m|h|d)", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} isn't a time such as 30s, 10m, 12h or 7d")
-    return float(found[1]) * _SECONDS[found[2]]
+    if not (seconds := _seconds(text)):
+        raise argparse.ArgumentTypeError("the time must be more than 0")
+    return seconds
 
 
 def _share(text: str) -> float:
