@@ -46,7 +46,7 @@ WARPSET_ON_EVERY_BACKEND(SegmentedTest);
 
 TEST_P(SegmentedTest, KeepsOperandsInOrder) {
   std::vector<int64_t> sizes = random.Sizes();
-  sizes.insert(sizes.end(), {15, 16, 17, 257, 511, 512, 513});
+  sizes.insert(sizes.end(), {15, 16, 17, 257, 511, 512, 513, 4095, 4096, 4097, 135'168});
   for (const int64_t length : sizes) {
     ASSERT_NO_FATAL_FAILURE(CompareAll(
         ComposeAffineMaps(), {Odd(DType::kUint32, length), random.Anything(DType::kUint32, length)},
@@ -141,7 +141,7 @@ TEST_P(SegmentedTest, AFunctionThatIsNotAssociativeStillRepeats) {
 }
 
 // The serial reference is too slow for these, so it is written out here.
-TEST_P(SegmentedTest, LargeSegmentsCrossGroupsOfSpans) {
+TEST_P(SegmentedTest, LargeSegmentsCrossGroupsOfSpansAndOfTiles) {
   const int64_t length = 3'300'001;
   const Column m = Odd(DType::kUint32, length);
   const Column k = random.Anything(DType::kUint32, length);

@@ -162,7 +162,6 @@ TEST_F(GeneratedKernelsTest, AFoldOfTheMostLongTerms) {
   ExpectToCompile(KernelsOf(SegmentedFold{OperatorOn(function, {DType::kFloat64})}));
 }
 
-// Its rounds take all the shared memory that a kernel may declare.
 TEST_F(GeneratedKernelsTest, AScanOfTheWidestRow) {
   const std::vector dtypes(TracedFunction::kMostColumns, DType::kInt64);
   const std::vector<ArrayType> inputs(dtypes.size(), {DType::kInt64, {1, 1}});

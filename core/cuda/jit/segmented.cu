@@ -11,66 +11,36 @@
 namespace warpset::internal::gpu {
 namespace {
 
-static_assert(SegmentedArguments::kMostColumns == TracedFunction::kMostColumns &&
-              SegmentedArguments::kMostConstants == TracedFunction::kMostConstants);
+static_assert(OperatorArguments::kMostColumns == TracedFunction::kMostColumns &&
+              OperatorArguments::kMostConstants == TracedFunction::kMostConstants);
 
-struct MarkFirstRow {
-  __device__ uint32_t operator()(int64_t first, int /*count*/) const {
-    return first == 0 && LaneIndex() == 0 ? 1 : 0;
-  }
-};
-
-template <typename Visit>
-auto VisitSegmentKeys(const ArrayView& keys, Visit visit) {
-  return ByteWidth(keys.dtype) == 4 ? visit(keys.as<uint32_t>()) : visit(keys.as<uint64_t>());
-}
-
-absl::StatusOr<SelectionBuffer> FindSegments(Workspace& workspace, const ArrayView& first_input,
-                                             bool is_keys) {
-  WARPSET_ASSIGN_OR_RETURN(auto heads, SelectionBuffer::Create(workspace, first_input.length));
-  if (is_keys) {
-    VisitSegmentKeys(first_input, [&]<typename Key>(const Key* keys) {
-      MarkRows(workspace, *heads, MarkWhere<StartsRun<const Key*, KeysEqual>>{{keys, {}}});
-    });
-  } else {
-    MarkRows(workspace, *heads, MarkFirstRow{});
-  }
-  PlaceRows(workspace, *heads);
-  return heads;
-}
-
-SegmentedArguments ArgumentsFor(const Selection& heads, Inputs columns, Inputs constants,
-                                Inputs defaults, Outputs results) {
-  SegmentedArguments arguments = {};
-  arguments.heads = heads;
+void SetColumns(OperatorArguments& arguments, Inputs columns, Inputs constants, Outputs results) {
   std::ranges::transform(columns, arguments.columns, &ArrayView::data);
   std::ranges::transform(constants, arguments.constants, &ArrayView::data);
-  std::ranges::transform(defaults, arguments.defaults, &ArrayView::data);
   std::ranges::transform(results, arguments.results, &MutableArrayView::data);
-  return arguments;
 }
 
-// Queues an operation's three kernels. They differ in the grid of the last.
-absl::Status LaunchSegmented(Workspace& workspace, ProgramCache& programs,
-                             const std::vector<KernelSource>& kernels, int columns,
-                             SegmentedArguments arguments, Grid last_grid) {
-  const std::shared_ptr<Program> program = programs.Find(
-      absl::StrCat(kernels.back().name, kernels.back().definitions), [&] { return kernels; });
-  const int spans = arguments.heads.spans;
-  // No column is wider than a word, and no row is aligned to more than two.
-  const int64_t words = spans * RoundUp(columns, 2);
-  WARPSET_ASSIGN_OR_RETURN(const auto carries, workspace.Scratch<uint64_t>(2 * words));
-  arguments.leading = carries.data();
-  arguments.trailing = carries.data() + words;
+std::shared_ptr<Program> ProgramOf(ProgramCache& programs,
+                                   const std::vector<KernelSource>& kernels) {
+  return programs.Find(absl::StrCat(kernels.back().name, kernels.back().definitions),
+                       [&] { return kernels; });
+}
 
-  constexpr int kGroupSpans = SegmentedArguments::kGroupSpans;
-  const std::array grids = {WarpPerSpan(arguments.heads),
-                            Grid{CeilDiv(spans, kGroupSpans), kGroupSpans / kWarpSize}, last_grid};
-  for (size_t i = 0; i < grids.size(); ++i) {
-    WARPSET_RETURN_IF_ERROR(program->Launch(workspace, kernels[i].name, grids[i], arguments));
+// How a scan divides its rows.
+struct ScanTiles {
+  ScanTiles(const RowOperator& combine, int64_t rows) {
+    int registers = 0;
+    for (int column = 0; column < combine.columns(); ++column) {
+      registers += CeilDiv(ByteWidth(combine.dtype(column)), int{sizeof(uint32_t)});
+    }
+    const int warps = ScanArguments::Warps(registers);
+    grid = {CeilDiv(rows, warps * kWarpSize * LaneRows(registers)), warps};
+    state_words = ScanArguments::StateWords(grid.blocks, registers);
   }
-  return absl::OkStatus();
-}
+
+  Grid grid;
+  int64_t state_words;
+};
 
 }  // namespace
 
@@ -81,33 +51,60 @@ Length Run(Workspace& workspace, ProgramCache& programs, const SegmentedFold& op
   const auto compact = [&]<typename Key>(const Key* keys) {
     return CompactRunHeads(workspace, keys, rows, KeysEqual{}, outputs[0].as<Key>());
   };
-  WARPSET_ASSIGN_OR_RETURN(const auto heads, VisitSegmentKeys(inputs[0], compact));
+  WARPSET_ASSIGN_OR_RETURN(const auto heads, ByteWidth(inputs[0].dtype) == 4
+                                                 ? compact(inputs[0].as<uint32_t>())
+                                                 : compact(inputs[0].as<uint64_t>()));
   const int columns = op.combine.columns();
-  const Grid thread_per_span = {CeilDiv((*heads).spans, Selection::kWarpsPerBlock * kWarpSize),
-                                Selection::kWarpsPerBlock};
-  WARPSET_RETURN_IF_ERROR(
-      LaunchSegmented(workspace, programs, KernelsOf(op), columns,
-                      ArgumentsFor(*heads, inputs.subspan(1, columns), inputs.subspan(1 + columns),
-                                   {}, outputs.subspan(1)),
-                      thread_per_span));
+  SegmentedArguments arguments = {};
+  SetColumns(arguments, inputs.subspan(1, columns), inputs.subspan(1 + columns),
+             outputs.subspan(1));
+  arguments.heads = *heads;
+  const int spans = arguments.heads.spans;
+  // No column is wider than a word, and no row is aligned to more than two.
+  const int64_t words = spans * RoundUp(columns, 2);
+  WARPSET_ASSIGN_OR_RETURN(const auto carries, workspace.Scratch<uint64_t>(2 * words));
+  arguments.leading = carries.data();
+  arguments.trailing = carries.data() + words;
+
+  constexpr int kGroupSpans = SegmentedArguments::kGroupSpans;
+  constexpr int kWarps = Selection::kWarpsPerBlock;
+  const std::array grids = {WarpPerSpan(arguments.heads),
+                            Grid{CeilDiv(spans, kGroupSpans), kGroupSpans / kWarpSize},
+                            Grid{CeilDiv(spans, kWarps * kWarpSize), kWarps}};
+  const std::vector<KernelSource> kernels = KernelsOf(op);
+  const std::shared_ptr<Program> program = ProgramOf(programs, kernels);
+  for (size_t i = 0; i < grids.size(); ++i) {
+    WARPSET_RETURN_IF_ERROR(program->Launch(workspace, kernels[i].name, grids[i], arguments));
+  }
   return AwaitTotal(workspace);
 }
 
 Length Run(Workspace& workspace, ProgramCache& programs, const SegmentedScan& op, Inputs inputs,
            Outputs outputs) {
-  if (inputs[0].length == 0) return 0;
+  const int64_t rows = inputs[0].length;
+  if (rows == 0) return 0;
+  const ScanTiles tiles(op.combine, rows);
+  WARPSET_ASSIGN_OR_RETURN(const auto state, workspace.ZeroedScratch<uint64_t>(tiles.state_words));
+  ScanArguments arguments = {};
+  SetColumns(arguments, op.Columns(inputs), op.Constants(inputs), outputs);
+  std::ranges::transform(op.Defaults(inputs), arguments.defaults, &ArrayView::data);
+  if (op.has_keys) arguments.keys = inputs[0].data;
+  arguments.rows = rows;
+  arguments.state = state.data();
+
   std::vector<ArrayType> types;
   for (const ArrayView& input : inputs) types.push_back(TypeOf(input));
-  WARPSET_ASSIGN_OR_RETURN(const auto heads, FindSegments(workspace, inputs[0], op.has_keys));
-  WARPSET_RETURN_IF_ERROR(LaunchSegmented(
-      workspace, programs, KernelsOf(op, types), op.combine.columns(),
-      ArgumentsFor(*heads, op.Columns(inputs), op.Constants(inputs), op.Defaults(inputs), outputs),
-      WarpPerSpan(*heads)));
-  return inputs[0].length;
+  const std::vector<KernelSource> kernels = KernelsOf(op, types);
+  const std::shared_ptr<Program> program = ProgramOf(programs, kernels);
+  WARPSET_RETURN_IF_ERROR(program->Launch(workspace, kernels[0].name, tiles.grid, arguments));
+  return rows;
 }
 
 // A bit for each row, and two partial results for each span, take under half a byte a row.
 int64_t ScratchBytes(const SegmentedFold&, InputTypes inputs) { return inputs[0].length.max / 2; }
-int64_t ScratchBytes(const SegmentedScan&, InputTypes inputs) { return inputs[0].length.max / 2; }
+
+int64_t ScratchBytes(const SegmentedScan& op, InputTypes inputs) {
+  return ScanTiles(op.combine, inputs[0].length.max).state_words * int64_t{sizeof(uint64_t)};
+}
 
 }  // namespace warpset::internal::gpu

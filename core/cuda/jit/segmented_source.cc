@@ -39,7 +39,7 @@ constexpr std::string_view kOperatorTemplate = R"(struct Operator {
   using Result = $2;
 
 $3
-  explicit Operator(const SegmentedArguments& arguments) {
+  explicit Operator(const OperatorArguments& arguments) {
 $4  }
   $5Partial operator()(const Partial& left, const Partial& right) const {
 $6    return {{{t$7}}};
@@ -106,11 +106,11 @@ std::vector<KernelSource> KernelsOf(const SegmentedFold& op) {
 std::vector<KernelSource> KernelsOf(const SegmentedScan& op, InputTypes inputs) {
   const std::string definition =
       OperatorDefinition(op.combine, RowType(op.Columns(inputs)), RowType(*Infer(op, inputs)));
-  return {{"segmented.cuh", definition, "FoldLastSegmentsKernel<Operator>"},
-          {"segmented.cuh", definition, "ScanCarriesKernel<Operator>"},
-          {"segmented.cuh", definition,
-           op.exclusive ? "ScanSegmentsKernel<Operator, true>"
-                        : "ScanSegmentsKernel<Operator, false>"}};
+  const std::string_view key = !op.has_keys                      ? "NoKeys"
+                               : ByteWidth(inputs[0].dtype) == 4 ? "uint32_t"
+                                                                 : "uint64_t";
+  return {{"scan.cuh", absl::StrCat(definition, "using Key = ", key, ";\n"),
+           op.exclusive ? "ScanKernel<Operator, Key, true>" : "ScanKernel<Operator, Key, false>"}};
 }
 
 }  // namespace warpset::internal::gpu

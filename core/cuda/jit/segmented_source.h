@@ -1,4 +1,4 @@
-// The kernels of jit/device/segmented.cuh, for one operator.
+// The kernels of jit/device/segmented.cuh and scan.cuh, for one operator.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace warpset::internal::gpu {
 
-// Each gives three, in the order that they run.
+// In the order that they run.
 std::vector<KernelSource> KernelsOf(const SegmentedFold& op);
 std::vector<KernelSource> KernelsOf(const SegmentedScan& op, InputTypes inputs);
 

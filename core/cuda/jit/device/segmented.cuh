@@ -1,9 +1,4 @@
-// The kernels of a SegmentedFold and a SegmentedScan. Each takes three, and no block waits for
-// another:
-//
-//   fold   FoldSegmentsKernel, ScanCarriesKernel, FinishSegmentsKernel
-//   scan   FoldLastSegmentsKernel, ScanCarriesKernel, ScanSegmentsKernel
-//
+// The three kernels of a SegmentedFold, in the order that they run. No block waits for another.
 // A span's length depends on the number of rows alone, and so the grouping of operands does.
 #pragma once
 
@@ -101,41 +96,6 @@ __global__ void __launch_bounds__(kSpanThreads)
   if (LaneIndex() == 0) carries.trailing(span) = open;
 }
 
-// Finds only each span's trailing carry, and so reads little where segments are short.
-template <typename Operator>
-__global__ void __launch_bounds__(kSpanThreads)
-    FoldLastSegmentsKernel(const __grid_constant__ SegmentedArguments arguments) {
-  using Partial = typename Operator::Partial;
-  const Selection& heads = arguments.heads;
-  const int span = Selection::WarpSpan();
-  if (span >= heads.spans) return;
-  const Operator combine(arguments);
-  const SpanWalker<Operator> walker(arguments, combine);
-  const Carries<Operator> carries(arguments, combine);
-
-  // From the round that has the last head.
-  int64_t begin = heads.Begin(span);
-  const int64_t end = heads.End(span);
-  if (carries.HasHead(span, span)) {
-    int64_t word = (end - 1) / kWarpSize / kWarpSize * kWarpSize + kWarpSize;
-    uint32_t found = 0;
-    while (found == 0) {
-      word -= kWarpSize;
-      const int64_t mine = word + LaneIndex();
-      found = WarpBallot(mine * kWarpSize < end && heads.words[mine] != 0);
-    }
-    begin = (word + kWarpSize - 1 - __clz(static_cast<int>(found))) * kWarpSize;
-    begin -= begin % SpanWalker<Operator>::kRoundRows;
-  }
-
-  Partial open = {};
-  walker.ForEachRound(begin, end, [&](const auto& round) {
-    walker.JoinLanes(round, walker.FoldLane(round, [](const Partial&) {}), round.first > begin,
-                     open);
-  });
-  if (LaneIndex() == 0) carries.trailing(span) = open;
-}
-
 template <typename Operator>
 __global__ void __launch_bounds__(SegmentedArguments::kGroupSpans)
     ScanCarriesKernel(const __grid_constant__ SegmentedArguments arguments) {
@@ -184,35 +144,6 @@ __global__ void __launch_bounds__(kSpanThreads)
       open = combine(open, carries.leading(next));
   }
   Operator::Result::From(open).Store(arguments.results, heads.offsets[next] - 1);
-}
-
-template <typename Operator, bool kIsExclusive>
-__global__ void __launch_bounds__(kSpanThreads)
-    ScanSegmentsKernel(const __grid_constant__ SegmentedArguments arguments) {
-  using Partial = typename Operator::Partial;
-  using Result = typename Operator::Result;
-  const Selection& heads = arguments.heads;
-  const int span = Selection::WarpSpan();
-  if (span >= heads.spans) return;
-  const Operator combine(arguments);
-  const SpanWalker<Operator> walker(arguments, combine);
-  const Result of_no_rows = kIsExclusive ? Result::Load(arguments.defaults, 0) : Result{};
-
-  // The very first row is a head, so nothing is combined with what is open before it.
-  Partial open = span > 0 ? Carries<Operator>(arguments, combine).OpenAfter(span - 1) : Partial{};
-  walker.ForEachRound(heads.Begin(span), heads.End(span), [&](const auto& round) {
-    Partial running = walker.JoinLanes(round, walker.FoldLane(round, [](const Partial&) {}),
-                                       /*continues=*/true, open);
-#pragma unroll
-    for (int row = 0; row < SpanWalker<Operator>::kLaneRows; ++row) {
-      const Partial item = Partial::From(round.values[row]);
-      const bool joins = (round.joins >> row & 1) != 0;
-      if (kIsExclusive) walker.result(row) = joins ? Result::From(running) : of_no_rows;
-      running = joins ? combine(running, item) : item;
-      if (!kIsExclusive) walker.result(row) = Result::From(running);
-    }
-    walker.WriteResults(round);
-  });
 }
 
 }  // namespace warpset::internal::gpu

@@ -1,62 +1,10 @@
 // How a warp works through a span with a generated operator, a round of rows at a time. A lane
-// takes some neighbours in order, and the warp scans its lanes. Generated code declares:
-//
-//   struct Operator {
-//     using Value = Row<...>;      // A row as it is read,
-//     using Partial = Row<...>;    // as it is combined,
-//     using Result = Row<...>;     // and as it is written.
-//     explicit Operator(const SegmentedArguments&);  // Loads the constants.
-//     Partial operator()(const Partial& left, const Partial& right) const;
-//   };
+// takes some neighbours in order, and the warp scans its lanes.
 #pragma once
 
-#include "warpset/cuda/block.cuh"
-#include "warpset/cuda/jit/device/segmented_arguments.h"
-#include "warpset/cuda/jit/device/table.cuh"
+#include "warpset/cuda/jit/device/row.cuh"
 
 namespace warpset::internal::gpu {
-
-// An element-wise function whose code all its uses share.
-template <typename Function>
-struct Called {
-  template <typename... Operands>
-  __device__ __noinline__ auto operator()(Operands... operands) const {
-    return Function{}(operands...);
-  }
-};
-
-// Aligned so that it moves in the widest accesses that its size allows.
-template <typename... Fields>
-struct alignas(sizeof(Tuple<Fields...>) % 16 == 0  ? 16
-               : sizeof(Tuple<Fields...>) % 8 == 0 ? 8
-                                                   : alignof(Tuple<Fields...>)) Row
-    : Tuple<Fields...> {
-  static constexpr int kRegisters = (CeilDiv(sizeof(Fields), sizeof(uint32_t)) + ...);
-
-  template <typename Other>
-  __device__ static Row From(const Other& other) {
-    Row row = {};
-    Row::ForEachField([&]<int kIndex, typename T>(Field<kIndex, T>) {
-      Get<kIndex>(row) = static_cast<T>(Get<kIndex>(other));
-    });
-    return row;
-  }
-
-  // Of row `first` + `offset`. An offset that is a constant costs no instruction.
-  __device__ static Row Load(const void* const* columns, int64_t first, int offset = 0) {
-    Row row = {};
-    Row::ForEachField([&]<int kIndex, typename T>(Field<kIndex, T>) {
-      Get<kIndex>(row) = (static_cast<const T*>(columns[kIndex]) + first)[offset];
-    });
-    return row;
-  }
-
-  __device__ void Store(void* const* columns, int64_t first, int offset = 0) const {
-    Row::ForEachField([&]<int kIndex, typename T>(Field<kIndex, T>) {
-      (static_cast<T*>(columns[kIndex]) + first)[offset] = Get<kIndex>(*this);
-    });
-  }
-};
 
 // Whole warps call every method.
 template <typename Operator>
@@ -66,16 +14,11 @@ class SpanWalker {
   using Result = typename Operator::Result;
 
  public:
-  // As many as fit the registers twice over.
-  static constexpr int kLaneRows = Partial::kRegisters <= 2   ? 16
-                                   : Partial::kRegisters <= 4 ? 8
-                                   : Partial::kRegisters <= 8 ? 4
-                                                              : 2;
+  static constexpr int kLaneRows = LaneRows(Partial::kRegisters);
   static constexpr int kRoundRows = kLaneRows * kWarpSize;
 
   // The lane's share of a round.
   struct Round {
-    int64_t first;
     // Of the whole round.
     int rows;
     Registers<Value, kLaneRows> values;
@@ -114,11 +57,9 @@ class SpanWalker {
       if (done < 0) continue;
 
       Round round;
-      round.first = begin + done;
       round.rows = min(length - done, kRoundRows);
 #pragma unroll
-      for (int row = 0; row < kLaneRows; ++row)
-        round.values[row] = storage_.values[lane * Slot(kLaneRows) + row];
+      for (int row = 0; row < kLaneRows; ++row) round.values[row] = storage_.values.own(row);
       __syncwarp();
       round.heads = word >> (lane * kLaneRows % kWarpSize) & LowBits(kLaneRows);
       round.joins = LowBits(max(min(round.rows - lane * kLaneRows, kLaneRows), 0)) & ~round.heads;
@@ -159,7 +100,7 @@ class SpanWalker {
   }
 
   // Room for a round's partial results. They take the place of its rows.
-  __device__ Partial& partial(int index) const { return storage_.partials[Slot(index)]; }
+  __device__ Partial& partial(int index) const { return storage_.partials[index]; }
 
   // Writes partial(k) to row `first` + k of the results, for k from `begin` to `end`. Lanes line up
   // with the results, so that stores fill whole sectors.
@@ -172,38 +113,16 @@ class SpanWalker {
     }
   }
 
-  // Room for a round's results, a row each. They too take the place of its rows.
-  __device__ Result& result(int row) const {
-    return storage_.results[LaneIndex() * Slot(kLaneRows) + row];
-  }
-
-  __device__ void WriteResults(const Round& round) const {
-    __syncwarp();
-    const int lane = LaneIndex();
-#pragma unroll
-    for (int k = 0; k < kLaneRows; ++k) {
-      const Result row = storage_.results[Slot(lane) + k * Slot(kWarpSize)];
-      if (k * kWarpSize < round.rows - lane)
-        row.Store(arguments_.results, round.first + lane, k * kWarpSize);
-    }
-  }
-
  private:
-  // It transposes coalesced rows into each lane's own, and back.
   union Storage {
-    Value values[kRoundRows + kWarpSize];
-    Partial partials[kRoundRows + kWarpSize];
-    Result results[kRoundRows + kWarpSize];
+    RoundBuffer<Value, kLaneRows> values;
+    RoundBuffer<Partial, kLaneRows> partials;
   };
-
-  // Padded, so that the lanes' own rows start in different banks.
-  __device__ static int Slot(unsigned index) { return static_cast<int>(index + index / kLaneRows); }
 
   __device__ void Stage(const Registers<Value, kLaneRows>& coalesced) const {
     __syncwarp();
 #pragma unroll
-    for (int k = 0; k < kLaneRows; ++k)
-      storage_.values[Slot(LaneIndex()) + k * Slot(kWarpSize)] = coalesced[k];
+    for (int k = 0; k < kLaneRows; ++k) storage_.values.coalesced(k) = coalesced[k];
     __syncwarp();
   }
 
