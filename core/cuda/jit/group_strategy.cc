@@ -48,8 +48,9 @@ bool BeatsSorting(const FusedGroupBy& op, const GroupLayout& layout, const Group
   // Fewer passes are enough for keys that seldom repeat.
   const int passes = std::min(CeilDiv(key_bits, 8), rows < 20 * strategy.groups ? 5 : 8);
   const int64_t sorted_row = (27 + 28 * layout.record_words) * (passes + 1) / 10;
-  const int rounds = strategy.groups > GroupsPerRound(block_slots) ? 2 : 1;
-  const int64_t partitioned_row = rounds * (14 + 3 * layout.record_words);
+  const bool partitions_twice = strategy.groups > GroupsPerRound(block_slots);
+  const int64_t partitioned_row =
+      14 + 3 * layout.record_words + (partitions_twice ? 3 + 2 * layout.record_words : 0);
   const int64_t group = sorted_row + 30 * std::ssize(op.aggregates);
   constexpr int64_t kLaunchesAndWaits = 170'000'000;
   return rows >= kFewestPartitionedRows && rows >= 3 * strategy.groups &&

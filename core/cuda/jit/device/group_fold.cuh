@@ -116,33 +116,35 @@ __global__ void __launch_bounds__(kGroupWarps* kWarpSize, 1)
 }
 
 // For many groups: a block for each partition. A bin has only a few records in each batch, so a
-// warp takes 32 batches at a time, and deals their records out to its lanes.
+// warp takes 32 batches at a time, and deals their records out to its lanes. Neighbouring batches
+// go to different warps, since a second partitioning leaves a bin's records in clumps of them.
 template <typename Grouping>
 __global__ void __launch_bounds__(kGroupWarps* kWarpSize, 1)
     FoldPartitionsKernel(const __grid_constant__ FoldPartitionsArguments arguments) {
+  constexpr int kThreads = kGroupWarps * kWarpSize;
   constexpr int kWords = Grouping::kRecordWords;
   constexpr int kInFlight = Record<Grouping>::kInFlight;
   const Batches& batches = arguments.batches;
   const Partition partition = arguments.partitions[blockIdx.x];
-  const uint32_t share = CeilDiv(partition.end_batch - partition.first_batch, kGroupWarps);
-  const uint32_t begin = partition.first_batch + WarpIndex() * share;
-  const uint32_t end = min(begin + share, partition.end_batch);
+  const uint32_t begin = partition.first_batch + WarpIndex();
+  const uint32_t end = partition.end_batch;
+  const int lane_batch = LaneIndex() * kGroupWarps;
 
   const auto load_range = [&](uint32_t first) {
-    if (first + LaneIndex() >= end) return int2{0, 0};
-    const uint16_t* starts = batches.StartsOf(first + LaneIndex());
+    if (first + lane_batch >= end) return int2{0, 0};
+    const uint16_t* starts = batches.StartsOf(first + lane_batch);
     return int2{starts[partition.first_bin], starts[partition.end_bin]};
   };
   int2 next_range = load_range(begin);
   BlockGroups<Grouping> groups(arguments.fold, /*replica_bits=*/0);
 
 #pragma unroll 1
-  for (uint32_t first = begin; first < end; first += kWarpSize) {
+  for (uint32_t first = begin; first < end; first += kThreads) {
     const int2 range = next_range;
-    next_range = load_range(first + kWarpSize);
+    next_range = load_range(first + kThreads);
     const PrefixSum<int> place = WarpPrefixSum(range.y - range.x);
     const uint32_t* const records = batches.RecordsOf(first);
-    const int origin = LaneIndex() * batches.words_per_batch + (range.x - place.before) * kWords;
+    const int origin = lane_batch * batches.words_per_batch + (range.x - place.before) * kWords;
 
 #pragma unroll 1
     for (int start = 0; start < place.total; start += kInFlight * kWarpSize) {

@@ -62,6 +62,7 @@ class ScanLookback {
       if (node == 0) return before;
       const int earlier = node % kWarpSize;
       if (earlier > 0 && !before.has_head) {
+        if (node == tile) __nanosleep(kPauseNanoseconds);
         const Carry<Operator> siblings = Await(level + node - earlier, earlier, combine);
         before = has_before ? before.After(siblings, combine) : siblings;
         has_before = true;
@@ -74,6 +75,9 @@ class ScanLookback {
   }
 
  private:
+  // Neighbouring tiles are seldom ready sooner, and polling slows their loads.
+  static constexpr int kPauseNanoseconds = 2000;
+
   // Each word has half a word of the carry beside the flags, so that neither side needs a fence.
   struct Node {
     static constexpr uint64_t kIsPublished = uint64_t{1} << 32;
@@ -111,17 +115,16 @@ class ScanLookback {
 
   // The carry of `count` nodes. It waits only for those from the last head on.
   __device__ static Carry<Operator> Await(const Node* nodes, int count, const Operator& combine) {
-    // Polling without a pause slows the tiles that it waits for.
-    constexpr int kPauseNanoseconds = 200;
     const int lane = LaneIndex();
     Carry<Operator> carry = {};
     bool is_missing = lane < count;
     uint32_t heads = 0;
-    do {
-      __nanosleep(kPauseNanoseconds);
+    while (true) {
       if (is_missing) is_missing = !nodes[lane].Read(carry);
       heads = WarpBallot(carry.has_head);
-    } while (WarpBallot(is_missing) > heads);
+      if (WarpBallot(is_missing) <= heads) break;
+      __nanosleep(kPauseNanoseconds);
+    }
 
     // The other lanes' carries are never combined.
     carry.has_head = heads >> lane != 0 || lane >= count;
