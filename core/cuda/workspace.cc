@@ -8,8 +8,9 @@
 namespace warpset::internal {
 namespace {
 
-// Both areas, and the ticket.
-constexpr size_t kZeroedBytes = sizeof(uint32_t) * (2 * Workspace::kZeroedWords + 1);
+// Both areas, the ticket and the sum.
+constexpr size_t kZeroedBytes =
+    2 * Workspace::kZeroedWords * sizeof(uint32_t) + 2 * sizeof(uint64_t);
 constexpr unsigned kThreadsPerWarp = 32;
 
 }  // namespace

@@ -79,8 +79,11 @@ class Workspace {
   };
   ZeroedWords TakeZeroedWords(int count);
 
-  // A word that is zero between kernels, for IsLastBlock().
+  // Words that are zero between kernels: one for IsLastBlock(), and one to add up a total in.
   uint32_t* ticket() const { return zeroed_memory() + 2 * kZeroedWords; }
+  unsigned long long* grid_sum() const {
+    return reinterpret_cast<unsigned long long*>(ticket()) + 1;
+  }
 
   // Queues a kernel, unless a launch has failed: it would read what that one never wrote.
   // On Hopper, an `early` one may start before the kernel ahead of it has ended.

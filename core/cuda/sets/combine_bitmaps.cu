@@ -2,6 +2,7 @@
 // Bitmaps go from memory to registers. Lists are first scattered into a bitmap in shared memory.
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "warpset/cuda/blocking_lookback.cuh"
 #include "warpset/cuda/kernels.h"
@@ -66,10 +67,19 @@ struct BitmapSlots {
 };
 
 struct BitmapJob {
-  const ProgramStep* steps;
+  // A short program comes with the launch. Uploading it would take three more calls to the driver,
+  // which small requests queue for.
+  static constexpr int kMostOwnSteps = 12;
+
+  __device__ const ProgramStep* steps() const {
+    return step_count <= kMostOwnSteps ? own_steps : uploaded_steps;
+  }
+
   int step_count;
   RankCodec codec;
   DomainPrefixes prefixes;
+  const ProgramStep* uploaded_steps = nullptr;
+  ProgramStep own_steps[kMostOwnSteps] = {};
 };
 
 // All of a block's threads call its methods. Its slots are the block's dynamic shared memory.
@@ -110,7 +120,7 @@ class BlockEvaluator {
  private:
   __device__ void FindKeys(int first, int count, uint64_t prefix) const {
     const auto index = static_cast<int>(threadIdx.x / 2);
-    const ProgramStep step = index < count ? job_.steps[first + index] : ProgramStep{};
+    const ProgramStep step = index < count ? job_.steps()[first + index] : ProgramStep{};
     const BlockKeys keys = step.operand.KeysWithPrefix(job_.codec, prefix);
     if (index >= count || threadIdx.x % 2 != 0) return;
     storage_.keys[index] = keys;
@@ -184,9 +194,15 @@ Length Run(Workspace& workspace, const CombineBitmaps& op, Inputs inputs, Output
   WARPSET_ASSIGN_OR_RETURN(const FoundDomain domain, FindDomain(workspace, op.domain, inputs));
   const int64_t blocks = domain.prefixes.size;
   if (blocks == 0) return 0;
-  WARPSET_ASSIGN_OR_RETURN(
-      const auto steps, DeviceTable<ProgramStep>::Upload(workspace, StepsOf(op.program, inputs)));
-  const BitmapJob job = {steps.data(), steps.size(), RankCodec(inputs[0].dtype), domain.prefixes};
+  const std::vector<ProgramStep> steps = StepsOf(op.program, inputs);
+  BitmapJob job = {static_cast<int>(steps.size()), RankCodec(inputs[0].dtype), domain.prefixes};
+  DeviceTable<ProgramStep> uploaded;
+  if (job.step_count <= BitmapJob::kMostOwnSteps) {
+    std::ranges::copy(steps, job.own_steps);
+  } else {
+    WARPSET_ASSIGN_OR_RETURN(uploaded, DeviceTable<ProgramStep>::Upload(workspace, steps));
+    job.uploaded_steps = uploaded.data();
+  }
   const size_t slot_bytes = op.program.slots * sizeof(SharedBitmap);
   static_assert(SetProgram::kMostSlots * sizeof(SharedBitmap) + sizeof(BlockEvaluator::Storage) +
                     sizeof(BlockingLookback<BitmapShape>::Storage) <=
@@ -195,7 +211,7 @@ Length Run(Workspace& workspace, const CombineBitmaps& op, Inputs inputs, Output
   if (outputs.empty()) {
     const int64_t resident = int64_t{workspace.multiprocessors()} * BitmapShape::kBlocks;
     LaunchGrid(workspace, {std::min(blocks, resident), kTileWarps, slot_bytes}, CountBitmapsKernel,
-               job, steps.total(workspace));
+               job, GridTotal(workspace));
     return AwaitTotal(workspace);
   }
   WARPSET_RETURN_IF_ERROR(WithPrefixState(workspace, blocks, [&](TilePrefixState offsets) {

@@ -35,8 +35,7 @@ absl::StatusOr<FoundDomain> FindDomain(Workspace& workspace, const BlockDomain& 
     spans.push_back({inputs[input].packed->directory, blocks});
     blocks += inputs[input].packed->blocks;
   }
-  WARPSET_ASSIGN_OR_RETURN(const auto table,
-                           DeviceTable<DirectorySpan>::Upload(workspace, std::move(spans)));
+  WARPSET_ASSIGN_OR_RETURN(const auto table, DeviceTable<DirectorySpan>::Upload(workspace, spans));
   WARPSET_ASSIGN_OR_RETURN(const Array list,
                            Array::Allocate(workspace.allocator(), DType::kUint64, blocks));
   const MutableArrayView prefixes = list.mutable_view();

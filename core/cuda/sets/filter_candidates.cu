@@ -279,7 +279,7 @@ Length Run(Workspace& workspace, const FilterCandidates& op, Inputs inputs, Outp
   LaunchGrid(
       workspace,
       {std::min(tiles, resident), kTileWarps, op.program.slots * kTileThreads * sizeof(FlagBytes)},
-      FlagCandidatesKernel, job, mask.data(), steps.total(workspace));
+      FlagCandidatesKernel, job, mask.data(), GridTotal(workspace));
   if (outputs.empty()) return AwaitTotal(workspace);
   const ArrayView kept = {DType::kBool, mask.data(), candidates.length};
   return Run(workspace, Filter{}, std::array{kept, candidates}, outputs);

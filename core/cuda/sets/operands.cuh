@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
-#include <utility>
 #include <vector>
 
 #include "warpset/base/array_view.h"
@@ -91,27 +89,32 @@ struct SetOperand {
 };
 
 // A sum over a whole grid, for AwaitTotal().
-struct GridTotal {
+class GridTotal {
+ public:
+  explicit GridTotal(const Workspace& workspace)
+      : sum_(workspace.grid_sum()), ticket_(workspace.ticket()), total_(workspace.mapped_words()) {}
+
   // Every thread calls it, once.
   __device__ void Add(int64_t value) const {
     const int64_t of_warp = WarpReduce(value, [](int64_t a, int64_t b) { return a + b; });
-    if (LaneIndex() == 0 && of_warp != 0) atomicAdd(sum, of_warp);
-    if (IsLastBlock(ticket) && threadIdx.x == 0) *total = static_cast<int64_t>(atomicAdd(sum, 0));
+    if (LaneIndex() == 0 && of_warp != 0) atomicAdd(sum_, of_warp);
+    if (IsLastBlock(ticket_) && threadIdx.x == 0) {
+      *total_ = static_cast<int64_t>(atomicExch(sum_, 0));
+    }
   }
 
-  unsigned long long* sum;
-  uint32_t* ticket;
-  int64_t* total;
+ private:
+  unsigned long long* sum_;
+  uint32_t* ticket_;
+  int64_t* total_;
 };
 
-// A copy of a table in scratch memory, with a zeroed word after it, for the price of one transfer.
+// A copy of a table in scratch memory.
 template <typename Row>
 class DeviceTable {
  public:
-  static absl::StatusOr<DeviceTable> Upload(Workspace& workspace, std::vector<Row> rows) {
+  static absl::StatusOr<DeviceTable> Upload(Workspace& workspace, const std::vector<Row>& rows) {
     DeviceTable table;
-    table.size_ = static_cast<int>(rows.size());
-    std::memset(static_cast<void*>(&rows.emplace_back()), 0, sizeof(Row));
     WARPSET_ASSIGN_OR_RETURN(table.rows_, workspace.Scratch<Row>(std::ssize(rows)));
     // A copy from pageable memory has read it by the time that it returns.
     WARPSET_RETURN_IF_CUDA_ERROR(cudaMemcpyAsync(table.rows_.data(), rows.data(),
@@ -119,25 +122,20 @@ class DeviceTable {
                                                  workspace.stream()));
     return table;
   }
-  static int64_t MostBytes(int64_t rows) { return (rows + 1) * sizeof(Row); }
+  static int64_t MostBytes(int64_t rows) { return rows * sizeof(Row); }
 
   const Row* data() const { return rows_.data(); }
-  int size() const { return size_; }
-  GridTotal total(const Workspace& workspace) const {
-    return {reinterpret_cast<unsigned long long*>(rows_.data() + size_), workspace.ticket(),
-            workspace.mapped_words()};
-  }
+  int size() const { return static_cast<int>(rows_.size()); }
 
  private:
   Buffer<Row> rows_;
-  int size_ = 0;
 };
 
 inline absl::StatusOr<DeviceTable<SetOperand>> UploadOperands(Workspace& workspace, Inputs sets) {
   std::vector<SetOperand> operands;
-  operands.reserve(sets.size() + 1);
+  operands.reserve(sets.size());
   for (const ArrayView& set : sets) operands.push_back(SetOperand::Of(set));
-  return DeviceTable<SetOperand>::Upload(workspace, std::move(operands));
+  return DeviceTable<SetOperand>::Upload(workspace, operands);
 }
 
 }  // namespace warpset::internal::gpu

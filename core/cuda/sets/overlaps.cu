@@ -175,8 +175,7 @@ absl::Status OverlapByBitmaps(Workspace& workspace, const Overlaps& op, Inputs i
   matrix.ForEachPiece([&](InputRange rows, InputRange columns) {
     listed.push_back({TargetOf(matrix, rows, columns, results), columns.first});
   });
-  WARPSET_ASSIGN_OR_RETURN(const auto pieces,
-                           DeviceTable<BitmapPiece>::Upload(workspace, std::move(listed)));
+  WARPSET_ASSIGN_OR_RETURN(const auto pieces, DeviceTable<BitmapPiece>::Upload(workspace, listed));
 
   int64_t plain_bytes = 0;
   for (const ArrayView& set : inputs) plain_bytes += set.bytes();

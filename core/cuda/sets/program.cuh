@@ -16,7 +16,7 @@ struct ProgramStep {
 
 inline std::vector<ProgramStep> StepsOf(const SetProgram& program, Inputs inputs) {
   std::vector<ProgramStep> steps;
-  steps.reserve(program.instructions.size() + 1);
+  steps.reserve(program.instructions.size());
   auto input = inputs.begin();
   for (const SetInstruction& instruction : program.instructions) {
     steps.push_back(
