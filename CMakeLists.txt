@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(warpset VERSION 0.1.0 LANGUAGES CXX)
+project(warpset VERSION 0.2.0 LANGUAGES CXX)
 
 option(WARPSET_CUDA "Build the CUDA back end, which needs the toolkit" ON)
 option(WARPSET_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

@@ -1,4 +1,4 @@
-# From the repository's root:  docker build -f deploy/Dockerfile -t warpset:0.1.0 .
+# From the repository's root:  docker build -f deploy/Dockerfile -t warpset:0.2.0 .
 
 FROM debian:12-slim AS build
 RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates curl

@@ -17,7 +17,7 @@ mkdir -p "$staging"/warpset/{bin,lib} "$(dirname "$tarball")"
 if [[ ${!#} == --with-scripts ]]; then
   set -- "${@:1:$#-1}"
   tar -C "$(dirname "$0")/.." --exclude={__pycache__,test_layers.py} -c README.md docs pytest.ini \
-    proto scripts client/{python,examples} tests/{cli,dtypes,faults,python,server,soak} \
+    proto scripts client/{python,examples} tests/{cli,dtypes,faults,python,release,server,soak} \
     bench/{jobs,neighbours,updates,wire} | tar -C "$staging/warpset" -x
 elif [[ ${!#} == --with-nvrtc ]]; then
   set -- "${@:1:$#-1}"

@@ -4,7 +4,7 @@ name: warpset
 
 services:
   warpset:
-    image: warpset:0.1.0
+    image: warpset:0.2.0
     pull_policy: build
     build:
       context: ../..

@@ -1,5 +1,6 @@
 // What warpset/client/client.h declared or brought in at the last release. structs_test.cc has the
 // fields of its structs.
+// identifiers.cc, functions.cc and rows.cc have the rest of the headers that it brings in.
 #include "warpset/client/client.h"
 
 #include <array>
@@ -37,6 +38,10 @@ static_assert(NumberedFrom(1,
                            {Reduction::kSum, Reduction::kProd, Reduction::kMin, Reduction::kMax,
                             Reduction::kMean, Reduction::kCount, Reduction::kFirst,
                             Reduction::kLast, Reduction::kAnd, Reduction::kOr, Reduction::kXor}));
+static_assert(NumberedFrom(12, {DType::kUuid, DType::kBytes16, DType::kBytes32}));
+static_assert(NumberedFrom(12, {Reduction::kVar, Reduction::kMedian, Reduction::kNunique,
+                                Reduction::kArgmin, Reduction::kArgmax, Reduction::kAny,
+                                Reduction::kAll, Reduction::kStd}));
 static_assert(NumberedFrom(0, {SortOrder::kAscending, SortOrder::kDescending}));
 static_assert(NumberedFrom(0, {SearchSide::kLeft, SearchSide::kRight}));
 static_assert(NumberedFrom(0,
@@ -57,6 +62,7 @@ extern const Scalar scalar;
 extern const HostArray host;
 extern const DType dtype;
 extern const SortOrder order;
+extern const std::vector<SortOrder> orders;
 extern const int64_t n;
 extern const std::optional<int64_t> bound;
 
@@ -165,11 +171,28 @@ ASSERT_TYPE(LazyArray, Union1d(x, x));
 ASSERT_TYPE(LazyArray, SetXor1d(x, x));
 ASSERT_TYPE(LazyArray, Unique(x));
 ASSERT_TYPE(KeyedArray, UniqueCounts(x));
+ASSERT_TYPE(KeyedArray, UniqueAll(x));
+ASSERT_TYPE(KeyedArray, Intersect1dIndices(x, x));
+
+ASSERT_TYPE(LazyArray, Union(several));
+ASSERT_TYPE(LazyArray, Intersection(several));
+ASSERT_TYPE(LazyArray, AtLeast(n, several));
+ASSERT_TYPE(LazyArray, Overlaps(several));
+ASSERT_TYPE(LazyArray, Overlaps(several, several));
+
+ASSERT_TYPE(LazyArray, Hash(x));
+ASSERT_TYPE(LazyArray, Hash(x, Any<uint64_t>()));
+ASSERT_TYPE(LazyArray, Sample(x, 0.5));
+ASSERT_TYPE(LazyArray, Sample(x, 0.5, Any<uint64_t>()));
 
 ASSERT_TYPE(LazyArray, Sort(x));
 ASSERT_TYPE(LazyArray, Sort(x, order));
 ASSERT_TYPE(KeyedColumns, Sort(columns));
 ASSERT_TYPE(KeyedColumns, Sort(columns, order));
+ASSERT_TYPE(KeyedColumns, Sort(columns, orders));
+ASSERT_TYPE(LazyArray, Argsort(x));
+ASSERT_TYPE(LazyArray, Argsort(x, order));
+ASSERT_TYPE(LazyArray, Argsort(several, orders));
 ASSERT_TYPE(LazyArray, IsIn(x, x));
 ASSERT_TYPE(LazyArray, SearchSorted(x, x));
 ASSERT_TYPE(LazyArray, SearchSorted(x, x, SearchSide::kRight));
@@ -184,6 +207,7 @@ ASSERT_TYPE(KeyedColumns, ReduceByKey({x}, {{x, Reduction::kMax}}, runs));
 ASSERT_TYPE(KeyedColumns, GroupBy(several, aggregations));
 ASSERT_TYPE(KeyedColumns, GroupBy({x}, {{x, Reduction::kMax}}, runs));
 ASSERT_TYPE(LazyArray, Reduce(x, Reduction::kSum));
+ASSERT_TYPE(LazyArray, Reduce(Any<const Aggregation&>()));
 ASSERT_TYPE(LazyArray, Cumsum(x));
 
 ASSERT_TYPE(LazyArray, Full(n, scalar, dtype));
@@ -212,6 +236,10 @@ ASSERT_TYPE(LazyArray, Floor(x));
 ASSERT_TYPE(LazyArray, Ceil(x));
 ASSERT_TYPE(LazyArray, IsNan(x));
 ASSERT_TYPE(LazyArray, IsFinite(x));
+ASSERT_TYPE(LazyArray, Sqrt(x));
+ASSERT_TYPE(LazyArray, Exp(x));
+ASSERT_TYPE(LazyArray, Log(x));
+ASSERT_TYPE(LazyArray, Power(x, x));
 ASSERT_TYPE(LazyArray, FloorDivide(x, x));
 ASSERT_TYPE(LazyArray, Minimum(x, x));
 ASSERT_TYPE(LazyArray, Maximum(x, x));
@@ -221,6 +249,8 @@ ASSERT_TYPE(LazyArray, Maximum(x, x));
 extern const Client client;
 extern const CallOptions call;
 extern const StoreOptions store;
+extern const SetChange change;
+extern const VersionConditions conditions;
 extern const std::string_view text;
 
 static_assert(std::copyable<Client>);
@@ -250,6 +280,31 @@ ASSERT_TYPE(absl::StatusOr<ServerInfo>, client.Info());
 ASSERT_TYPE(absl::StatusOr<ServerInfo>, client.Info(call));
 ASSERT_TYPE(absl::Status, client.Health());
 ASSERT_TYPE(absl::Status, client.Health(call));
+
+ASSERT_TYPE(absl::StatusOr<std::string>, client.Explain(Any<const std::vector<RunOutput>&>()));
+ASSERT_TYPE(absl::StatusOr<std::string>, client.Explain({RunOutput::Return(x)}, call));
+ASSERT_TYPE(absl::StatusOr<std::string>, client.ExplainJson(text));
+ASSERT_TYPE(absl::StatusOr<std::string>, client.ExplainJson(text, call));
+ASSERT_TYPE(absl::StatusOr<Updated>, client.Update(text, change));
+ASSERT_TYPE(absl::StatusOr<Updated>, client.Update(text, change, call));
+ASSERT_TYPE(absl::StatusOr<ArrayInfo>, client.Rename(text, text));
+ASSERT_TYPE(absl::StatusOr<ArrayInfo>, client.Rename(text, text, conditions, call));
+ASSERT_TYPE(absl::StatusOr<ArrayInfo>, client.Copy(text, text));
+ASSERT_TYPE(absl::StatusOr<ArrayInfo>, client.Copy(text, text, conditions, call));
+ASSERT_TYPE(absl::Status, client.Backup(Any<BackupSink&>()));
+ASSERT_TYPE(absl::Status, client.Backup(Any<BackupSink&>(), text, call));
+ASSERT_TYPE(absl::StatusOr<NamedArrays>, client.Glob(text));
+ASSERT_TYPE(absl::StatusOr<NamedArrays>, client.Glob(text, call));
+ASSERT_TYPE(absl::StatusOr<LazyArray>, client.Eval(text));
+ASSERT_TYPE(absl::StatusOr<LazyArray>, client.Eval(text, call));
+
+struct LeastBackupSink : BackupSink {
+  absl::Status Begin(const ArrayInfo&) override;
+  absl::Status Write(std::span<const std::byte>) override;
+  absl::Status End() override;
+};
+static_assert(std::is_default_constructible_v<LeastBackupSink> &&
+              std::has_virtual_destructor_v<BackupSink>);
 
 ASSERT_TYPE(RunOutput, RunOutput::Return(x));
 ASSERT_TYPE(RunOutput, RunOutput::Into(x, Any<ArraySink&>()));

@@ -8,8 +8,8 @@ import numpy as np
 import warpset as ws
 from support import Server
 
-# Their values describe the build and the machine.
-OPEN_LABELS = {"version", "backend", "device"}
+# Their values describe the build, the machine and the token file.
+OPEN_LABELS = {"version", "backend", "device", "team"}
 
 
 def describe(server: Server) -> Iterator[str]:
@@ -32,6 +32,8 @@ def _every_operation(client: ws.Client) -> list[ws.Array]:
     binary = [getattr(operator, name) for name in names.split()]
     binary += [ws.minimum, ws.maximum, ws.isin, ws.searchsorted, ws.merge, ws.set_difference]
     binary += [ws.set_intersection, ws.set_union, ws.set_symmetric_difference]
+    unary += [ws.sqrt, ws.exp, ws.log, ws.hash, ws.median]
+    binary += [ws.power, ws.repeat]
     return [
         *(call(x) for call in unary),
         *(call(x, x) for call in binary),
@@ -47,4 +49,12 @@ def _every_operation(client: ws.Client) -> list[ws.Array]:
         ws.fill(x, 0),
         client.full(3, 0),
         client.arange(3),
+        ws.at_least(2, [x, x, x]),
+        ws.overlaps([x, x]),
+        *ws.unpack(ws.pack([x, x]), [np.int64, np.int64]),
+        *ws.join(x, x),
+        ws.lookup(x, x, floats),
+        ws.argsort((x, floats), descending=[False, True]),
+        *ws.reduce_by_key(x, floats, operator.add),
+        ws.scan(x, "max"),
     ]

@@ -1,30 +1,36 @@
 """The Python package's public names, as lines: `NAME`, `NAME(PARAMETERS)`, `NAME extends BASE`."""
 
 import asyncio
+import builtins
 import dataclasses
 import importlib
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from inspect import Parameter
+from types import ModuleType
 
 import grpc
 import warpset as ws
 
-MODULES = ["warpset", "warpset.aio", "warpset.dask"]
+MODULES = ["warpset", "warpset.aio", "warpset.dask", "warpset.tables"]
 # Not operators that a program uses.
 UNLISTED = {"__init__", "__setattr__", "__delattr__"}
 POSITIONAL = {Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD}
 VARIADIC = {Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD}
 
 
-def describe(address: str) -> Iterator[str]:
+def describe(address: str, modules: Iterable[str]) -> Iterator[str]:
     """`address` is a server's."""
     client = ws.aio.connect(address)
     # These have attributes that their classes lack.
-    instances = {ws.aio.Client: client, ws.Error: ws.Error(grpc.StatusCode.UNKNOWN, "")}
+    instances = {
+        ws.aio.Client: client,
+        ws.Error: ws.Error(grpc.StatusCode.UNKNOWN, ""),
+        ws.IdentifierDType: ws.IdentifierDType("uuid", 16),
+    }
     yield from _value("warpset.__version__", ws.__version__)
-    for module in map(importlib.import_module, MODULES):
-        for name in module.__all__:
+    for module in map(importlib.import_module, modules):
+        for name in _public_names(module):
             value, path = getattr(module, name), f"{module.__name__}.{name}"
             if inspect.isclass(value):
                 yield from _class(path, value, instances.get(value, value))
@@ -39,6 +45,12 @@ def keeps(current: str, released: str) -> bool:
     if name != old_name or not old:
         return name == old_name
     return bool(new) and _accepts(_parameters(new), _parameters(old))
+
+
+def _public_names(module: ModuleType) -> list[str]:
+    # `__all__` leaves out those that would hide Python's own, such as `hash`.
+    hiding = [name for name in vars(module) if name[0] != "_" and hasattr(builtins, name)]
+    return [*module.__all__, *hiding]
 
 
 def _value(path: str, value: object, *, skip: int = 0) -> Iterator[str]:

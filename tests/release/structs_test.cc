@@ -1,6 +1,7 @@
 // The structs that warpset/client/client.h declared or brought in at the last release: their
 // fields' names, types, order and defaults.
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -58,6 +59,10 @@ TEST(ReleasedStructs, CallOptions) {
   using P = TransferProgress;
   EXPECT_TRUE(
       (StartsWith<P::Direction, int64_t, int64_t>(P{}, &P::direction, &P::bytes, &P::total_bytes)));
+
+  EXPECT_TRUE((StartsWith<optional<Duration>, std::function<void(const P&)>, bool>(
+      s, &S::timeout, &S::progress, &S::optimize)));
+  EXPECT_TRUE(s.optimize);
 }
 
 TEST(ReleasedStructs, StoreOptions) {
@@ -67,6 +72,43 @@ TEST(ReleasedStructs, StoreOptions) {
       s, &S::as_set, &S::ttl, &S::persist, &S::if_version, &S::unconditional)));
   EXPECT_EQ(s.ttl, absl::InfiniteDuration());
   EXPECT_FALSE(s.as_set || s.persist || s.if_version || s.unconditional);
+
+  EXPECT_TRUE((StartsWith<bool, Duration, bool, optional<uint64_t>, bool, optional<double>>(
+      s, &S::as_set, &S::ttl, &S::persist, &S::if_version, &S::unconditional, &S::max_shrink)));
+  EXPECT_FALSE(s.max_shrink);
+}
+
+TEST(ReleasedStructs, SetChange) {
+  using S = SetChange;
+  const S s;
+  EXPECT_TRUE((StartsWith<optional<LazyArray>, optional<LazyArray>, optional<uint64_t>, string>(
+      s, &S::add, &S::remove, &S::if_version, &S::id)));
+  EXPECT_FALSE(s.add || s.remove || s.if_version);
+  EXPECT_EQ(s.id, "");
+}
+
+TEST(ReleasedStructs, Updated) {
+  using S = Updated;
+  const S s;
+  EXPECT_TRUE((StartsWith<int64_t, int64_t, uint64_t, bool>(s, &S::added, &S::removed, &S::version,
+                                                            &S::repeated)));
+  EXPECT_EQ(s.added, 0);
+  EXPECT_EQ(s.removed, 0);
+  EXPECT_EQ(s.version, 0U);
+  EXPECT_FALSE(s.repeated);
+}
+
+TEST(ReleasedStructs, VersionConditions) {
+  using S = VersionConditions;
+  const S s;
+  EXPECT_TRUE(
+      (StartsWith<optional<uint64_t>, optional<uint64_t>>(s, &S::if_version, &S::if_new_version)));
+  EXPECT_FALSE(s.if_version || s.if_new_version);
+}
+
+TEST(ReleasedStructs, NamedArrays) {
+  using S = NamedArrays;
+  EXPECT_TRUE((StartsWith<vector<string>, vector<LazyArray>>(S{}, &S::names, &S::arrays)));
 }
 
 TEST(ReleasedStructs, RunOutput) {
@@ -87,6 +129,48 @@ TEST(ReleasedStructs, Operands) {
                                                 &Aggregation::reduction)));
   EXPECT_EQ(Aggregation{0}.reduction, Reduction::kSum);
   EXPECT_EQ(KeyRuns().kind(), KeyRuns::Kind::kEqual);
+  EXPECT_FALSE(KeyRuns().same());
+}
+
+TEST(ReleasedStructs, Aggregation) {
+  using S = Aggregation;
+  const S s{0};
+  EXPECT_TRUE((StartsWith<LazyArray, Reduction, bool, optional<uint32_t>>(
+      s, &S::values, &S::reduction, &S::skip_nan, &S::ddof)));
+  EXPECT_FALSE(s.skip_nan || s.ddof);
+}
+
+TEST(ReleasedStructs, ScanOptions) {
+  using S = ScanOptions;
+  const S s;
+  EXPECT_TRUE((StartsWith<vector<LazyArray>, optional<PairFunction>, bool, LazyRow>(
+      s, &S::by, &S::same, &S::exclusive, &S::defaults)));
+  EXPECT_FALSE(s.same || s.exclusive);
+  EXPECT_TRUE(s.by.empty() && s.defaults.empty());
+}
+
+TEST(ReleasedStructs, JoinedRows) {
+  using S = JoinedRows;
+  EXPECT_TRUE((StartsWith<LazyArray, LazyArray>(S{0, 0}, &S::left, &S::right)));
+}
+
+TEST(ReleasedStructs, BincountOptions) {
+  using S = BincountOptions;
+  const S s;
+  EXPECT_TRUE((StartsWith<optional<LazyArray>, int64_t>(s, &S::weights, &S::min_length)));
+  EXPECT_FALSE(s.weights);
+  EXPECT_EQ(s.min_length, 0);
+}
+
+TEST(ReleasedStructs, Identifiers) {
+  using Short = std::array<uint8_t, 16>;
+  using Long = std::array<uint8_t, 32>;
+  EXPECT_TRUE(StartsWith<Short>(Uuid{}, &Uuid::bytes));
+  EXPECT_TRUE(StartsWith<Short>(Bytes16{}, &Bytes16::bytes));
+  EXPECT_TRUE(StartsWith<Long>(Bytes32{}, &Bytes32::bytes));
+  EXPECT_EQ(Uuid{}.bytes, Short{});
+  EXPECT_EQ(Bytes16{}.bytes, Short{});
+  EXPECT_EQ(Bytes32{}.bytes, Long{});
 }
 
 TEST(ReleasedStructs, ArrayInfo) {
@@ -95,6 +179,11 @@ TEST(ReleasedStructs, ArrayInfo) {
       (StartsWith<string, DType, int64_t, uint64_t, optional<absl::Time>, bool, bool, bool, bool>(
           S{}, &S::name, &S::dtype, &S::length, &S::version, &S::expire_time, &S::persisted,
           &S::ascending, &S::descending, &S::distinct)));
+  EXPECT_TRUE(
+      (StartsWith<string, DType, int64_t, uint64_t, optional<absl::Time>, bool, bool, bool, bool,
+                  int64_t>(S{}, &S::name, &S::dtype, &S::length, &S::version, &S::expire_time,
+                           &S::persisted, &S::ascending, &S::descending, &S::distinct, &S::bytes)));
+  EXPECT_EQ(S{}.bytes, 0);
 }
 
 TEST(ReleasedStructs, RunResult) {
@@ -104,6 +193,10 @@ TEST(ReleasedStructs, RunResult) {
   EXPECT_TRUE((StartsWith<vector<O>, T>(S{}, &S::outputs, &S::timings)));
   EXPECT_TRUE((StartsWith<DType, int64_t, optional<HostArray>, optional<ArrayInfo>>(
       O{}, &O::dtype, &O::length, &O::values, &O::stored)));
+  EXPECT_TRUE(
+      (StartsWith<DType, int64_t, optional<HostArray>, optional<ArrayInfo>, optional<Updated>>(
+          O{}, &O::dtype, &O::length, &O::values, &O::stored, &O::updated)));
+  EXPECT_FALSE(O{}.updated);
   EXPECT_TRUE((StartsWith<Duration, Duration, vector<T::Step>, Duration>(T{}, &T::queue, &T::upload,
                                                                          &T::steps, &T::download)));
   EXPECT_TRUE((StartsWith<string, string, Duration>(T::Step{}, &T::Step::id, &T::Step::operation,

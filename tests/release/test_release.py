@@ -12,13 +12,20 @@ def current():
     return record.current()
 
 
-@pytest.mark.parametrize(
-    ("name", "kept_by"),
-    [("python.txt", keeps), ("commands.txt", operator.eq), ("metrics.txt", operator.eq)],
-    ids=["python", "commands", "metrics"],
-)
-def test_nothing_released_has_gone_or_changed(name, kept_by, current):
-    released = (record.RECORDS / name).read_text().splitlines()
+def released_parts():
+    """Each record's lines, with those of each optional part apart, so that it can be skipped."""
+    for name, kept_by in ("python", keeps), ("commands", operator.eq), ("metrics", operator.eq):
+        parts = {None: []}
+        for line in (record.RECORDS / f"{name}.txt").read_text().splitlines():
+            parts.setdefault(record.optional_part(line), []).append(line)
+        for part, lines in parts.items():
+            reason = f"{part} needs {record.OPTIONAL.get(part)}"
+            skip = pytest.mark.skipif(part in record.UNAVAILABLE, reason=reason)
+            yield pytest.param(f"{name}.txt", kept_by, lines, id=part or name, marks=skip)
+
+
+@pytest.mark.parametrize(("name", "kept_by", "released"), list(released_parts()))
+def test_nothing_released_has_gone_or_changed(name, kept_by, released, current):
     assert released
     lost = [old for old in released if not any(kept_by(new, old) for new in current[name])]
     assert not lost, "released, but gone or changed:\n" + "\n".join(lost)

@@ -53,7 +53,7 @@ from warpset._store import *
 from warpset._times import *
 from warpset._unsorted_sets import *
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # mypy can't evaluate this list, and would take it to export nothing. It follows the imports.
 if not _typing.TYPE_CHECKING:
