@@ -3,22 +3,16 @@
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
+import first_release
 import grpc
 import pytest
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from support import ROOT
+from google.protobuf import message_factory
 
 SERVICE = "warpset.v1.ArrayService"
 
 
 def released_methods():
-    pool = descriptor_pool.DescriptorPool()
-    image = descriptor_pb2.FileDescriptorSet.FromString(
-        (ROOT / "proto/released.binpb").read_bytes()
-    )
-    for file in image.file:
-        pool.Add(file)
-    return pool.FindServiceByName(SERVICE).methods
+    return first_release.descriptors().FindServiceByName(SERVICE).methods
 
 
 @contextlib.contextmanager

@@ -1,19 +1,16 @@
 """What a released server makes of this client's requests: it drops the fields that it lacks."""
 
+import first_release
 import pytest
 import warpset as ws
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from support import ROOT
+from google.protobuf import message_factory
 from warpset._connections import Connections
 
 
 @pytest.fixture
 def last_plan(monkeypatch):
-    """Gives the last plan that was sent, and the same as the released proto has it."""
-    pool, sent, call = descriptor_pool.DescriptorPool(), [], Connections.call
-    schema = (ROOT / "proto/released.binpb").read_bytes()
-    for file in descriptor_pb2.FileDescriptorSet.FromString(schema).file:
-        pool.Add(file)
+    """Gives the last plan that was sent, and the same as 0.1.0's proto has it."""
+    pool, sent, call = first_release.descriptors(), [], Connections.call
     released = message_factory.GetMessageClass(pool.FindMessageTypeByName("warpset.v1.Plan"))
 
     def recorded(self, method, request, *others):
