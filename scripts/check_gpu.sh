@@ -11,6 +11,7 @@ logs=${WARPSET_LOGS:-$(mktemp -d)}
 # Of kernels that only large inputs reach.
 large_tests=(LargeSortOfSpreadKeys LargeSearchOfManyValues LargeSearchOfKeysBeyondTheCache
   LargeManyGroupsAndAHotKey)
+declare -A shards_of=([backend_test]=5 [plan_test]=3)
 declare -A running
 
 start() {
@@ -42,9 +43,9 @@ await() {
 for check; do
   if [[ $check == tests ]]; then
     for program in "$(dirname "$(command -v backend_test)")"/*_test; do
-      [[ $program == */backend_test ]] || start "$(basename "$program")" "$program"
+      name=$(basename "$program")
+      start_shards "$name" "${shards_of[$name]:-1}" "$program"
     done
-    start_shards backend_test 5 backend_test
     start pytest python3 -m pytest -q
   elif [[ $check == soak ]]; then
     start soak env PYTHONPATH="client/python${PYTHONPATH:+:$PYTHONPATH}" \
