@@ -182,10 +182,16 @@ bool IsTitleAboveHeader(std::string_view line, bool at_top, std::string_view bel
 
 bool IsCellWithWords(std::string_view line, std::string_view above, std::string_view below) {
   Fields fields(line);
-  if (HasDigit(fields.Next()->text) || !HasLetter(above) || !IsOneWord(above)) return false;
+  const std::string_view first = fields.Next()->text;
+  if (!HasLetter(above) || !IsOneWord(above)) return false;
   const std::optional<Fields::Field> second = fields.Next();
-  return second && HasDigit(second->text) && ParseNumber(second->text) &&
-         !StartsWithYear(second->text) && !StartsWithHeader(below);
+  const bool is_mostly_number =
+      second ? !HasDigit(first) && HasDigit(second->text) && ParseNumber(second->text) &&
+                   !StartsWithYear(second->text)
+             : HasLetter(first) && !HasYear(first) && !absl::StrContains(first, '-') &&
+                   std::ranges::count_if(first, absl::ascii_isdigit) >
+                       std::ranges::count_if(first, StartsLetter);
+  return is_mostly_number && !StartsWithHeader(below);
 }
 
 bool IsOneWord(std::string_view line) {

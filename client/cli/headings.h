@@ -24,8 +24,8 @@ bool IsHeading(std::string_view line, bool at_top);
 // a header at the start of `below`.
 bool IsTitleAboveHeader(std::string_view line, bool at_top, std::string_view below);
 
-// Whether a line such as "about 15" stands where the first number should: under a header of one
-// word, and with no other header below.
+// Whether a line such as "about 15" or "l23" stands where the first number should: under a header
+// of one word, and with no other header below.
 bool IsCellWithWords(std::string_view line, std::string_view above, std::string_view below);
 
 // True of "user_id", but not of a sentence or of markup.

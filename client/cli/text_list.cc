@@ -71,7 +71,7 @@ class ListReader {
       }
     }
     if (list_.bytes.empty()) {
-      if (!headings_.empty() && IsCellWithWords(line, headings_.back(), below)) {
+      if (!number && !headings_.empty() && IsCellWithWords(line, headings_.back(), below)) {
         return Unreadable(line);
       }
       if (IsSkipped(line, below)) return Skip(line);

@@ -53,7 +53,8 @@ absl::StatusOr<BinaryLayout> ParseDescr(std::string_view descr) {
   }
   return absl::InvalidArgumentError(absl::StrCat(
       "its dtype, ", Excerpt(descr),
-      ", is not bool, an integer, float32, float64, V16 or V32; convert it with astype()"));
+      ", is not bool, an integer, float32, float64, V16 or V32; save it as one of those",
+      ", and first remove any NaT or None, which would become a number"));
 }
 
 // A single row or column is as good as a vector.

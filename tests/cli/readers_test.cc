@@ -68,13 +68,14 @@ TEST(TextListTest, NeverSkipsAnIdAsATitle) {
   }
   EXPECT_EQ(Shown("12345\nunknown\n5"), "line 2: \"unknown\" is not a number");
   EXPECT_EQ(Shown("id\nabout 15\n5"), "line 2: \"about 15\" is not a number");
+  EXPECT_EQ(Shown("id\nl23\n5"), "line 2: \"l23\" is not a number");
   EXPECT_EQ(Shown("12345\nbob\n5"), "line 2: \"bob\" is not a number");
   EXPECT_EQ(Shown("2024\nunknown\n5"), "line 2: \"unknown\" is not a number");
   for (const char* title :
        {"V1", "Column1", "sha256", "3rd_party_ids", "FY2024 leads", "1-Mar-24", "01Mar2024",
         "optouts_20240301.csv", "Sent by bob@example.com", "Missing users", "100 best",
         "segment_12345\nid", "Opt-outs\n25000 rows\nid", "20240301\nid", "Report\nTop 10\nid",
-        "Report\nMarch 2024"}) {
+        "Report\nMarch 2024", "Report\nsha256", "Report\nV1", "Report\n1-Mar-24"}) {
     EXPECT_EQ(Shown(absl::StrCat(title, "\n1\n2\n")), "int64: 1 2") << title;
   }
 }

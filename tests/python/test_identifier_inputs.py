@@ -163,8 +163,9 @@ def test_put_takes_sets_and_batches(c):
         with refused(cause):
             c.put("x", iter(batches), dtype=dtype)
     assert_same(c["x"], [0, 1, 2])
-    with pytest.warns(UserWarning, match="empty list has no dtype"):
-        c.put("x", set())
+    for empty in set(), pl.Series([]):
+        with pytest.warns(UserWarning, match="empty list has no dtype"):
+            c.put("x", empty)
 
 
 @pytest.mark.usefixtures("c")

@@ -95,6 +95,11 @@ def test_tables_as_people_save_them(saved, content, copies):
         (CLEAN + "email,name\ncy@example.com,Cy\n", "row 4: it is a header"),
         (CLEAN.strip() + CLEAN, "row 3: .* has 3 cells"),
         ("email\nann@example.com" * 2, "row 2: 'ann@example.comemail'"),
+        ("Email\nann@example.comemail\nbo@example.org", "row 2: .* as if files were joined"),
+        ("Opt-outs\nemail\nann@example.com" * 2, "row 3: 'ann@example.comopt-outs' ends"),
+        (("Optouts\n" + CLEAN.strip()) * 2, "row 4: 'bo@example.orgoptouts' ends"),
+        ("17\nemail\nann@example.com", "row 1: '17' is above the header"),
+        ("+14155552671\nemail\nann@example.com", "row 1: .* is above the header"),
         ("Cy,cy@example.com\n" + CLEAN, "row 1: 'cy@example.com' is above the header"),
         (
             'email,name\nann@example.com,"Ann\nbo@example.org,Bo\n',
@@ -140,6 +145,9 @@ def test_random_csv_is_read_as_python_reads_it(saved, monkeypatch):
         f"7\n{B}\n",
         f"7, {B}",
         f"Export of 2024, all users\n\nuser id\n007\n +{B} \n",
+        f"2024 opt-outs\nFY2024\n=== 2024 ===\nsha256\n7\n{B}\n",
+        f"Android\nCustomer number\n7\n{B}\n",
+        f"ID\n\nuser id\n7\n{B}\n",
         f'"id",\n"7.0",\n"{B}",\n',
         f"\ufeffid\n7\n\ufeffid\n{B}\n",
         parquet([7, None, B]),
@@ -150,7 +158,7 @@ def test_random_csv_is_read_as_python_reads_it(saved, monkeypatch):
         arrow(pa.array(["7", str(B)], pa.string_view()), pa.ipc.new_stream),
         npy(np.array([[7], [B]], ">i8")),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_lists_of_numbers(saved, content):
     assert_same(tables.read_column(saved(content), dtype="uint64"), [7, B], np.uint64)
@@ -165,10 +173,12 @@ def test_lists_of_numbers(saved, content):
         ("1\n0x1F", "row 2"),
         ("1\n-1", "row 2: '-1' isn't a whole number in plain digits that uint64 holds"),
         (f"1\n{2**64}", "row 2"),
+        ('id\n"12,34,567"\n', "row 2: '12,34,567'"),
+        ("<Error>AccessDenied</Error>\n", "row 1: .* isn't an ID"),
         ("1 2 x", "item 3: 'x'"),
         ("1\n2,3", "row 2: '2,3' has 2 cells"),
         ("id,age\n1,2", "columns 'id', 'age'; choose one with --column"),
-        ("Title\n" * 200 + "1", "row 1"),
+        ("Title\n" * 200 + "1", "first 100 lines have no ID"),
         ("\n" * 200 + "1", "first 100 lines have no ID"),
         (parquet([1.0, None, float(B)]), "row 3: .* may have rounded an ID"),
         (parquet(pa.array([2**24], "float32")), "may have rounded an ID"),
@@ -189,6 +199,48 @@ def test_lists_of_numbers(saved, content):
 def test_no_number_is_misread(saved, content, cause):
     with refused(cause):
         tables.read_column(saved(content), dtype="uint64")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ['="00123"', "unknown", "#N/A", "\u200b12", "l23", "f47ac10b-58cc", f"IDFA {'ab' * 16}"],
+)
+@pytest.mark.parametrize("header", ["", "Customer number\n"])
+def test_a_damaged_first_id_is_never_skipped_as_a_title(saved, header, cell):
+    with refused(f"row {1 + bool(header)}: "):
+        tables.read_column(saved(f"{header}{cell}\n5\n6\n"), dtype="uint64")
+
+
+@pytest.mark.parametrize("cell", ["ID 3", "not given", "ann.example.com"])
+def test_what_stands_under_a_heading_is_data(saved, cell):
+    with refused(f"row 2: '{cell}'"):
+        tables.read_column(saved(f"userId\n{cell}\n5\n"), dtype="uint64")
+    with refused(f"row 2: '{cell}'"):
+        tables.read_column(saved(f"email\n{cell}\nbo@example.org\n"), digest="email-md5")
+
+
+@pytest.mark.parametrize(
+    "file", ["phone\n+14155552671", "id\n14155552671", "mail\nann@example.com", '"id"\n"ann"']
+)
+def test_a_key_is_never_hashed_with_the_next_files_header(saved, file):
+    with refused("row 2: .* as if files were joined"):
+        tables.read_column(saved(file * 2), file.split()[0].strip('"'), digest="sha256")
+
+
+def test_a_key_may_end_as_a_short_heading_does(saved):
+    for heading, key in [
+        ("id", "david"),
+        ("user", "testuser"),
+        ("mail", "ann@example.email"),
+        ("email", "ann@example.email"),
+        ("a", "ba" * 16),
+    ]:
+        keys = tables.read_column(saved(f"{heading}\n{key}\n"), heading, digest="md5")
+        assert keys.tolist() == ws.digest([key], "md5").tolist()
+
+
+def test_headers_alone_are_an_empty_list_when_joined(saved):
+    assert not len(tables.read_column(saved("id\nid\n"), dtype="uint64", allow_empty=True))
 
 
 def test_an_id_is_never_rounded_into_floats(saved):

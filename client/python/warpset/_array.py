@@ -25,6 +25,7 @@ from warpset._dtypes import (
 from warpset._error import invalid
 from warpset._graph import Local, Node, Rule, Value, Weak, WeakIdentifier
 from warpset._ingest import UNTYPED, typed_array
+from warpset._nulls import has_null_type
 from warpset._promotion import cast
 
 __all__ = ["Array"]
@@ -295,7 +296,8 @@ def as_array(values: Operand, dtype: DType | None = None) -> Array:
     if isinstance(values, Array):
         return values
     array, found = typed_array(values, dtype)
-    untyped = dtype is None and isinstance(values, UNTYPED) and not isinstance(values, np.generic)
+    is_python_data = isinstance(values, UNTYPED) and not isinstance(values, np.generic)
+    untyped = dtype is None and (is_python_data or (not len(array) and has_null_type(values)))
     return Array(Value(Local(array, untyped), found, len(array)), None, "array")
 
 

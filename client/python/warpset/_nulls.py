@@ -19,6 +19,11 @@ def without_nulls(column: Any) -> Any:
     return column
 
 
+def has_null_type(column: Any) -> bool:
+    """Which Polars gives an empty list, and NumPy takes for float32."""
+    return str(getattr(column, "dtype", None)) == "Null"
+
+
 def require_no_null_items(items: Any) -> None:
     """For Python objects."""
     for index, item in enumerate(items):

@@ -1,6 +1,5 @@
 """Turns a column's cells into keys, a whole piece at a time."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -114,11 +113,7 @@ class KeyReader:
                 cell = excerpt(texts[int(spaced.argmax())].as_py())
                 log.warning("%s hashes cells such as %s with the spaces around them", kind, cell)
             return digest(texts, kind), blank
-        bad = ~as_mask(pc.match_substring_regex(trimmed, _ADDRESS))
-        if re.fullmatch(r"[\w -]{5,}", heading, re.ASCII):
-            # Where `cat` joins a file with no last line break, the next header ends an address.
-            bad |= as_mask(pc.match_substring_regex(trimmed, rf"\.[^.@]+{heading}$"))
-        return digest(texts, kind), bad
+        return digest(texts, kind), ~as_mask(pc.match_substring_regex(trimmed, _ADDRESS))
 
 
 def _own_dtype(kind: Any, heading: str) -> DType:

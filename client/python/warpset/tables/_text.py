@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
 from typing import Any, NoReturn
@@ -20,6 +21,7 @@ from warpset.tables._text_header import (
     HEAD_LINES,
     Layout,
     fields,
+    has_joined_line,
     list_layout,
     resembles_one_number,
     table_layout,
@@ -63,7 +65,7 @@ def text_source(given: Input, name: str, names: Sequence[str] | None, of_address
         log.warning("%s: skipped row %d: %s", name, number, excerpt(" ".join(row).strip()))
     data, first_row, unit = b"".join(lines[layout.lines :]), len(layout.above) + 1, "row"
     is_last_line = not any(map(bytes.strip, lines[layout.lines + 1 :]))
-    if names is None and is_last_line and len(fields(texts[layout.lines])) > 1:
+    if names is None and is_last_line and _has_several_items(texts[layout.lines]):
         data, first_row, unit = _one_item_a_line(data + stream.read(), first_row), 1, "item"
     parser = _Parser(layout, is_list=names is None)
 
@@ -93,6 +95,10 @@ def _row_at(data: bytes, offset: int) -> int:
     return len(data[: offset + 1].splitlines()) - 1
 
 
+def _has_several_items(line: str) -> bool:
+    return len(fields(line)) > 1 and not re.fullmatch(r'"[^"]*"', line.strip())
+
+
 def _one_item_a_line(data: bytes, row: int) -> bytes:
     line, *others = filter(str.strip, _decoded(data, row))
     items = fields(line)
@@ -115,6 +121,7 @@ class _Parser:
         self._repeats = {_outline(row) for row in layout.above} | {""}
         # What the key column holds in any row that isn't data.
         self._signs = _folded(pa.array(["", *(cell for row in layout.above for cell in row)]))
+        self._first_line = _outline(layout.above[0]) if layout.above else ""
 
     def parse(self, block: bytes) -> Rows:
         try:
@@ -123,7 +130,9 @@ class _Parser:
             columns = self._parse_irregular(block)
         batch = pa.RecordBatch.from_arrays(columns, schema=self._schema)
         rows = Rows(batch, self._layout.wanted, len(batch), has_header=self._layout.has_header)
-        suspects = np.flatnonzero(as_mask(pc.is_in(_folded(columns[self._key]), self._signs)))
+        keys = _folded(columns[self._key])
+        self._require_no_joined_line(keys)
+        suspects = np.flatnonzero(as_mask(pc.is_in(keys, self._signs)))
         if not len(suspects):
             return rows
 
@@ -175,6 +184,20 @@ class _Parser:
         if self._is_list:
             return f"{found}s; give one ID a line, or a header and --column"
         return f"{found}{'s' * (len(row) > 1)}, under {len(self._schema)} headings"
+
+    def _require_no_joined_line(self, keys: Any) -> None:
+        """A first line of several cells would make the row too long, and be refused for that."""
+        line = self._first_line
+        if not line or self._key != len(self._schema) - 1:
+            return
+        rows = np.flatnonzero(as_mask(pc.ends_with(keys, line)))
+        for row, key in zip(rows, keys.take(rows).to_pylist(), strict=True):
+            if key not in self._repeats and has_joined_line(key, line):
+                raise BadRow(
+                    int(row),
+                    f"{excerpt(key)} ends with the file's first line, as if files were joined with "
+                    "no line break between; give them one by one or, if not, change that line",
+                )
 
     def _require_no_other_header(
         self, cells: Sequence[Any], indices: HostArray, repeats: HostArray

@@ -14,6 +14,13 @@ SEPARATORS = ",;\t|"
 HEAD_LINES = 100
 
 _FIELD = re.compile(r"""[^\s,;"']+(?:'[^\s,;"']+)*""")
+_YEAR = r"(?:19|20)[0-9]{2}"
+# What spreadsheets, databases and people write where an ID is missing.
+_MISSING = re.compile(r"#?n/?a|null|none|nil|unknown|missing|undefined|\\n|#.+[!?]", re.IGNORECASE)
+# How the heading of a column of IDs usually ends.
+_ID_NAME = (
+    r"(?:(?<![a-z])(?:id|uuid|maid|idfa|phone|hash|key)|mail|address|md5|sha-?256|(?-i:I[dD]))"
+)
 
 
 class Layout(NamedTuple):
@@ -53,7 +60,7 @@ def table_layout(lines: Sequence[str], names: Sequence[str]) -> Layout:
     layout = layout._replace(wanted=find_columns(layout.headings, names))
     for number, row in enumerate(layout.above[:-1], 1):
         cell = row[layout.wanted[0]].strip() if len(row) == len(layout.headings) else ""
-        if _resembles_address_or_hex(cell) or re.fullmatch("[0-9]{5,}", cell):
+        if _resembles_address_or_hex(cell) or re.fullmatch(rf"(?!{_YEAR}$)[-+]?[0-9]+", cell):
             raise invalid(
                 f"row {number}: {excerpt(cell)} is above the header, and may be data; move it "
                 "below or, if it is a title, delete it"
@@ -65,11 +72,11 @@ def list_layout(lines: Sequence[str], of_addresses: bool) -> Layout | None:
     """For one column, which may have no header. It starts at the first line that resembles an ID,
     so that a damaged one is refused, and never skipped as a title. None if there are no IDs.
     """
-    resembles = (("@" in line) if of_addresses else _resembles_id(line) for line in lines)
-    first = next((at for at, found in enumerate(resembles) if found), None)
+    first = _first_id(lines, of_addresses)
     filled = [(number, line) for number, line in enumerate(lines[:first], 1) if fields(line)]
     if first is None:
-        if filled and (len(filled) > 1 or len(fields(filled[0][1])) > 1):
+        words = {word.lstrip("\ufeff").lower() for _, line in filled for word in fields(line)}
+        if len(words) > 1 or any(re.search("[<>{}]", word) for word in words):
             number, line = filled[0]
             raise invalid(f"row {number}: {excerpt(line.strip())} isn't an ID, and none follows it")
         return None
@@ -81,6 +88,18 @@ def list_layout(lines: Sequence[str], of_addresses: bool) -> Layout | None:
         find_columns(header, None)  # Asks for a column.
     heading = separator.join(filter(str.strip, header))
     return Layout(separator, above, first, [heading], [0], has_header=bool(filled))
+
+
+def has_joined_line(cell: str, first_line: str) -> bool:
+    """Whether a cell that ends with a file's first line is where `cat` joined two such files, the
+    first with no last line break. A short heading may also end a name, as "id" does "david", and
+    any may be an address's last label.
+    """
+    rest = cell[: -len(first_line)]
+    if not rest or rest.endswith(".") or re.fullmatch("[-0-9a-f]+", first_line):
+        return False
+    is_whole_key = re.fullmatch(r"[^@]+@[^@]+\.[^.@]{2,}|[-+(). 0-9]+|[-0-9a-f]{16,}", rest)
+    return bool(is_whole_key) or rest.endswith(('"', "\ufeff")) or len(first_line) > 4
 
 
 def fields(line: str) -> list[str]:
@@ -117,17 +136,40 @@ def _is_title_of(upper: Layout, lower: Layout) -> bool:
     return _filled(upper.headings) == 1 < _filled(lower.headings) and not any(map(_filled, between))
 
 
-def _resembles_address_or_hex(word: str) -> bool:
+def _resembles_hex(word: str) -> bool:
     """Also a hash or a UUID with a few wrong characters."""
     digits = sum(each in string.hexdigits for each in word)
-    is_hex = digits >= max(16, 0.8 * len(word.replace("-", "")))
-    return is_hex or (len(word.split()) == 1 and "." in word.partition("@")[2])
+    return digits >= max(16, 0.8 * len(word.replace("-", "")))
 
 
-def _resembles_id(line: str) -> bool:
-    words = fields(line[:1000])
-    if not words:
-        return False
-    if re.match(r"[-+.]?[0-9]", words[0]) or _resembles_address_or_hex(words[0]):
+def _resembles_address_or_hex(word: str) -> bool:
+    return _resembles_hex(word) or (len(word.split()) == 1 and "." in word.partition("@")[2])
+
+
+def _first_id(lines: Sequence[str], of_addresses: bool) -> int | None:
+    """The first line that resembles an ID, or stands where only one could: under a heading."""
+    is_under_heading = False
+    for at, whole_line in enumerate(lines):
+        line = whole_line[:1000]
+        if not (words := fields(line)):
+            continue
+        if ("@" in line) if of_addresses else _resembles_id(line, words):
+            return at
+        is_heading = any(re.search(_ID_NAME + "$", word, re.IGNORECASE) for word in words)
+        if is_under_heading and (not is_heading or any(map(str.isdigit, words))):
+            return at
+        is_under_heading = is_heading and len(words) == 1
+    return None
+
+
+def _resembles_id(line: str, words: Sequence[str]) -> bool:
+    if re.match(r"[-+.]?[0-9]", words[0]):
+        return re.match(rf"\W*{_YEAR} +[^\W\d]", line) is None
+    if _resembles_address_or_hex(words[0]) or any(map(_resembles_hex, words)):
         return True
-    return len(words) == 1 and sum(map(str.isdigit, words[0])) >= 0.75 * len(words[0])
+    digits = sum(len(run) for run in re.findall(r"\d+", line) if not re.fullmatch(_YEAR, run))
+    letters = sum(map(str.isalpha, line))
+    if len(words) > 1:
+        return digits > 0 == letters
+    is_hex = digits > 0 and re.fullmatch("[-0-9a-fA-F]{8,}", words[0]) is not None
+    return is_hex or digits > letters or _MISSING.fullmatch(words[0]) is not None
