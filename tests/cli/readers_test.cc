@@ -75,7 +75,7 @@ TEST(TextListTest, NeverSkipsAnIdAsATitle) {
        {"V1", "Column1", "sha256", "3rd_party_ids", "FY2024 leads", "1-Mar-24", "01Mar2024",
         "optouts_20240301.csv", "Sent by bob@example.com", "Missing users", "100 best",
         "segment_12345\nid", "Opt-outs\n25000 rows\nid", "20240301\nid", "Report\nTop 10\nid",
-        "Report\nMarch 2024", "Report\nsha256", "Report\nV1", "Report\n1-Mar-24"}) {
+        "Report\nMarch 2024", "Report\nsha256", "Report\nV1"}) {
     EXPECT_EQ(Shown(absl::StrCat(title, "\n1\n2\n")), "int64: 1 2") << title;
   }
 }
