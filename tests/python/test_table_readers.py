@@ -98,6 +98,8 @@ def test_tables_as_people_save_them(saved, content, copies):
         ("Email\nann@example.comemail\nbo@example.org", "row 2: .* as if files were joined"),
         ("Opt-outs\nemail\nann@example.com" * 2, "row 3: 'ann@example.comopt-outs' ends"),
         (("Optouts\n" + CLEAN.strip()) * 2, "row 4: 'bo@example.orgoptouts' ends"),
+        ("Title\nemail\nann@example.comemail\nbo@example.org", "row 3: .* were joined"),
+        ("\nemail\nann@example.comemail\nbo@example.org", "row 3: .* were joined"),
         ("17\nemail\nann@example.com", "row 1: '17' is above the header"),
         ("+14155552671\nemail\nann@example.com", "row 1: .* is above the header"),
         ("Cy,cy@example.com\n" + CLEAN, "row 1: 'cy@example.com' is above the header"),

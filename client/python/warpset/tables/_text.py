@@ -121,7 +121,6 @@ class _Parser:
         self._repeats = {_outline(row) for row in layout.above} | {""}
         # What the key column holds in any row that isn't data.
         self._signs = _folded(pa.array(["", *(cell for row in layout.above for cell in row)]))
-        self._first_line = _outline(layout.above[0]) if layout.above else ""
 
     def parse(self, block: bytes) -> Rows:
         try:
@@ -186,18 +185,21 @@ class _Parser:
         return f"{found}{'s' * (len(row) > 1)}, under {len(self._schema)} headings"
 
     def _require_no_joined_line(self, keys: Any) -> None:
-        """A first line of several cells would make the row too long, and be refused for that."""
-        line = self._first_line
-        if not line or self._key != len(self._schema) - 1:
+        """Any title or header may start the next file. One of several cells would make the row too
+        long, and be refused for that.
+        """
+        if self._key != len(self._schema) - 1:
             return
-        rows = np.flatnonzero(as_mask(pc.ends_with(keys, line)))
-        for row, key in zip(rows, keys.take(rows).to_pylist(), strict=True):
-            if key not in self._repeats and has_joined_line(key, line):
-                raise BadRow(
-                    int(row),
-                    f"{excerpt(key)} ends with the file's first line, as if files were joined with "
-                    "no line break between; give them one by one or, if not, change that line",
-                )
+        for line in sorted(self._repeats - {""}):
+            rows = np.flatnonzero(as_mask(pc.ends_with(keys, line)))
+            for row, key in zip(rows, keys.take(rows).to_pylist(), strict=True):
+                if key not in self._repeats and has_joined_line(key, line):
+                    raise BadRow(
+                        int(row),
+                        f"{excerpt(key)} ends with the line {excerpt(line)}, as if files were "
+                        "joined with no line break between; give them one by one or, if not, "
+                        "change that line",
+                    )
 
     def _require_no_other_header(
         self, cells: Sequence[Any], indices: HostArray, repeats: HostArray

@@ -90,16 +90,16 @@ def list_layout(lines: Sequence[str], of_addresses: bool) -> Layout | None:
     return Layout(separator, above, first, [heading], [0], has_header=bool(filled))
 
 
-def has_joined_line(cell: str, first_line: str) -> bool:
-    """Whether a cell that ends with a file's first line is where `cat` joined two such files, the
-    first with no last line break. A short heading may also end a name, as "id" does "david", and
-    any may be an address's last label.
+def has_joined_line(cell: str, line: str) -> bool:
+    """Whether a cell that ends with a title or a header is where `cat` joined two files, the first
+    with no last line break. A short heading may also end a name, as "id" does "david", and any may
+    be an address's last label.
     """
-    rest = cell[: -len(first_line)]
-    if not rest or rest.endswith(".") or re.fullmatch("[-0-9a-f]+", first_line):
+    rest = cell[: -len(line)]
+    if not rest or rest.endswith(".") or re.fullmatch("[-0-9a-f]+", line):
         return False
     is_whole_key = re.fullmatch(r"[^@]+@[^@]+\.[^.@]{2,}|[-+(). 0-9]+|[-0-9a-f]{16,}", rest)
-    return bool(is_whole_key) or rest.endswith(('"', "\ufeff")) or len(first_line) > 4
+    return bool(is_whole_key) or rest.endswith(('"', "\ufeff")) or len(line) > 4
 
 
 def fields(line: str) -> list[str]:
@@ -170,6 +170,6 @@ def _resembles_id(line: str, words: Sequence[str]) -> bool:
     digits = sum(len(run) for run in re.findall(r"\d+", line) if not re.fullmatch(_YEAR, run))
     letters = sum(map(str.isalpha, line))
     if len(words) > 1:
-        return digits > 0 == letters
+        return digits > 0 and letters == 0
     is_hex = digits > 0 and re.fullmatch("[-0-9a-fA-F]{8,}", words[0]) is not None
     return is_hex or digits > letters or _MISSING.fullmatch(words[0]) is not None
