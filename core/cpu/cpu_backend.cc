@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,7 @@ constexpr SetRates kCpuSetRates = {.call = 3e6,
                                    .candidate = 3'000,
                                    .hashed_key = 10'000,
                                    .partition = 6e6,
+                                   .bucketed_key = std::numeric_limits<double>::infinity(),
                                    .visited_block = 400'000,
                                    .bitmap = 500'000,
                                    .listed_key = 1'000,

@@ -28,10 +28,11 @@ struct BlockDomain {
   int64_t most_blocks = 0;
 };
 
-// Inputs: sets. Result: the keys that are in `threshold` or more of them.
+// Inputs: sets. Result: the keys that are in `threshold` or more of them. A back end gets only
+// plain integers.
 struct AtLeast {
-  // A back end gets no more, and only plain integers.
-  static constexpr int kMostInputs = 128;
+  // Up to so many are cut at the same keys, and read where they lie.
+  static constexpr int kMostTiledSets = 128;
 
   int64_t threshold = 1;
 };
@@ -125,6 +126,8 @@ struct SetRates {
   // AtLeast, and Overlaps by hash tables: for each key, and to cut the inputs into tiles.
   double hashed_key;
   double partition;
+  // AtLeast of more than kMostTiledSets, for each key. Infinite where a sort is always quicker.
+  double bucketed_key;
   // By bitmaps: for each input in each block, whether or not it has keys there; more if it does;
   // for each key of a list; and for each pair of bitmaps that overlap.
   double visited_block;

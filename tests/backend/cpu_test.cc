@@ -59,7 +59,7 @@ TEST(CpuBackendTest, AnOperationThatReadsOneArrayManyTimesCanBeCancelled) {
     stream->SetCancellation(&check);
     return stream->Start(op, std::vector(count, input.view()), outputs).status();
   };
-  EXPECT_EQ(run(AtLeast{.threshold = 2}, set, AtLeast::kMostInputs, {}), cancel());
+  EXPECT_EQ(run(AtLeast{.threshold = 2}, set, AtLeast::kMostTiledSets, {}), cancel());
   Overlaps overlaps;
   overlaps.method = Overlaps::Method::kHashTables;
   EXPECT_EQ(run(overlaps, set, kReads, std::array{counts.mutable_view()}), cancel());

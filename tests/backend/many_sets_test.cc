@@ -1,9 +1,11 @@
 // Hash, Pack, and the operations on many plain sets. tests/plan/sets_test.cc has every method.
+#include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
 #include <utility>
 
+#include "warpset/cuda/hash.h"
 #include "warpset/tests/backend/operation_test.h"
 #include "warpset/tests/backend/reference/reference.h"
 #include "warpset/tests/support/set_generator.h"
@@ -61,7 +63,7 @@ TEST_P(ManySetsTest, HashIsAsDocumented) {
 
 TEST_P(ManySetsTest, AtLeastOfEveryDTypeAndNumberOfSets) {
   for (const DType dtype : kIntegerDTypes) {
-    const int64_t count = random.OneOf(std::array{1, 2, 5, 33, AtLeast::kMostInputs});
+    const int64_t count = random.OneOf(std::array{1, 2, 5, 33, AtLeast::kMostTiledSets});
     const Columns sets = RandomSets(dtype, count, 60'000 / count);
     for (const int64_t threshold : {int64_t{1}, random.Between(1, count / 3 + 1)}) {
       ASSERT_TRUE(MatchesReference(AtLeast{threshold}, sets));
@@ -69,9 +71,41 @@ TEST_P(ManySetsTest, AtLeastOfEveryDTypeAndNumberOfSets) {
   }
 }
 
+TEST_P(ManySetsTest, AtLeastOfMoreSetsThanAreTiled) {
+  for (const DType dtype : kIntegerDTypes) {
+    const int64_t count = random.OneOf(std::array{AtLeast::kMostTiledSets + 1, 700});
+    const Columns sets = RandomSets(dtype, count, 100'000 / count);
+    for (const int64_t threshold : {int64_t{1}, random.Between(2, 9)}) {
+      ASSERT_TRUE(MatchesReference(AtLeast{threshold}, sets));
+    }
+  }
+  ASSERT_TRUE(MatchesReference(AtLeast{1}, Columns(200, {DType::kInt64})));
+}
+
+TEST_P(ManySetsTest, AKeyInEachOfTheMostSets) {
+  Columns sets;
+  for (uint64_t set = 0; set < kMostSets; ++set)
+    sets.push_back(Column::Of<uint64_t>({0, 1 + set % 3, 9 + set, ~uint64_t{0}}));
+  for (const int64_t threshold : {1, 2, kMostSets / 3 + 1, kMostSets})
+    ASSERT_TRUE(MatchesReference(AtLeast{threshold}, sets));
+}
+
+// On a GPU so few keys have 256 buckets, and these all fall in one.
+TEST_P(ManySetsTest, KeysWhoseHashesCollide) {
+  Columns sets(200, {DType::kUint64});
+  for (uint64_t i = 0; i < 20'000; ++i) {
+    const uint64_t key = gpu::Mix(i) >> 56 << 56 | i;
+    sets[i % 200].bits.push_back(key);
+    if (i % 7 == 0) sets[(i + 1) % 200].bits.push_back(key);
+  }
+  for (Column& set : sets) std::ranges::sort(set.bits);
+  ASSERT_TRUE(MatchesReference(AtLeast{1}, sets));
+  ASSERT_TRUE(MatchesReference(AtLeast{2}, sets));
+}
+
 // Samples then say least about where a tile should end.
 TEST_P(ManySetsTest, SetsThatAreEqualOrApart) {
-  constexpr int kSets = AtLeast::kMostInputs;
+  constexpr int kSets = AtLeast::kMostTiledSets;
   for (const uint64_t shift : {0, 1, 1000}) {
     Columns sets(kSets, {DType::kUint64});
     for (int set = 0; set < kSets; ++set) {
@@ -100,6 +134,7 @@ TEST_P(ManySetsTest, LargeSetsOfManyTiles) {
     const Columns sets = RandomSets(dtype, 12, 300'000);
     ASSERT_TRUE(MatchesReference(AtLeast{2}, sets));
     ASSERT_TRUE(MatchesReference(Overlaps{}, sets));
+    ASSERT_TRUE(MatchesReference(AtLeast{2}, RandomSets(dtype, 150, 30'000)));
   }
 }
 

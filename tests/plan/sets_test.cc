@@ -141,9 +141,41 @@ TEST_P(SetsTest, ProgramsOfManyStepsAndLargeCounts) {
       result = Apply(SetOperation{SetKind::kIntersection}, {Stored(64'000, 7, 400), result});
     SetRates& rates = rates_.emplace(backend().set_rates());
     rates.sorted_byte *= 1e4;
+    rates.bucketed_key *= 1e4;
     if (is_bounded) rates.bitmap *= 1e4;
     EXPECT_EQ(Calls(result),
               is_bounded ? (Log{"unpack", "filter_candidates"}) : Log{"combine_bitmaps"});
+    EXPECT_GT(result.column.size(), 0);
+  }
+}
+
+// On a GPU, blocks then share a tile of the candidates.
+TEST_P(SetsTest, EachOfManySetsTakesAFewCandidatesAway) {
+  constexpr uint64_t kStep = uint64_t{1} << 30;
+  for (const int64_t count : {16, 17, 100, 700}) {
+    StartPlan();
+    const int64_t length = random_.Between(3 * count, 5000);
+    const auto random_key = [&] { return random_.Between(0, length - 1) * kStep; };
+    Known result = Stored(0, kStep, length);
+    const Known either =
+        Apply(AtLeast{1}, {Stored(0, 2 * kStep, length), Stored(0, 3 * kStep, length)});
+    result = Apply(SetOperation{SetKind::kIntersection}, {result, either});
+    for (int64_t i = 0; i < count; ++i) {
+      Column keys = {DType::kUint64};
+      const uint64_t missing = random_key();
+      const bool subtracts = i == count / 2;
+      for (uint64_t key = 0; key <= (length + 1) * kStep; key += kStep) {
+        if ((key == missing) == subtracts) keys.bits.push_back(key);
+      }
+      const Known set = KnownSource(keys);
+      StoreLastSource();
+      result = Apply(SetOperation{subtracts ? SetKind::kDifference : SetKind::kIntersection},
+                     {result, set});
+    }
+    SetRates& rates = rates_.emplace(backend().set_rates());
+    rates.candidate = rates.streamed_key = 0;
+    EXPECT_THAT(Calls(result), ElementsAre("filter_candidates"));
+    EXPECT_THAT(Calls(result, Use::kCount), ElementsAre("count filter_candidates"));
     EXPECT_GT(result.column.size(), 0);
   }
 }

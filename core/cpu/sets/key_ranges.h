@@ -8,7 +8,7 @@
 
 namespace warpset::internal::cpu {
 
-// Cuts up to AtLeast::kMostInputs plain sets at the same keys, into ranges that fit a core's cache.
+// Cuts up to kMostSets plain sets at the same keys, into ranges that fit a core's cache.
 class KeyRanges {
  public:
   // No range has more keys, in all the sets together.

@@ -2,6 +2,10 @@
 // bits. Each other input's keys in the tile's range stream past, and flag the candidates that they
 // find. Where an input has far more keys than that, or is packed, the candidates are looked up in
 // it instead. The program then runs on the flags, a byte for each candidate.
+//
+// A block takes its inputs one after another, so few candidates in many sets would leave the card
+// idle. Blocks then share a tile, each with a part of the inputs, and their results are
+// intersected.
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -33,10 +37,14 @@ struct CandidateJob {
   RankCodec codec;
   const void* candidates;
   int64_t length;
-  int tile_size;
-  int64_t tiles;
+  int tile_size = 0;
+  int64_t tiles = 0;
+  // Each has so many of the steps from `first_shared_step` on. The first also has those before.
+  int parts = 0;
+  int steps_per_part = 0;
+  int first_shared_step;
   // For each tile and one more, where each step's plain input reaches the tile's first key.
-  int64_t* cuts;
+  int64_t* cuts = nullptr;
 };
 
 __global__ void __launch_bounds__(kTileThreads)
@@ -84,16 +92,19 @@ class IndexedCandidates {
     Range ranges[kBatchSteps];
   };
 
-  __device__ IndexedCandidates(Storage& storage, const CandidateJob& job, int64_t tile)
+  __device__ IndexedCandidates(Storage& storage, const CandidateJob& job, int64_t tile, int part)
       : storage_(storage),
         job_(job),
         tile_(tile),
+        first_step_(part == 0 ? 0 : job.first_shared_step + part * job.steps_per_part),
+        step_count_(min(job.first_shared_step + (part + 1) * job.steps_per_part, job.step_count) -
+                    first_step_),
         thread_(static_cast<int>(threadIdx.x)),
         size_(static_cast<int>(min(int64_t{job.tile_size}, job.length - tile * job.tile_size))) {}
 
   // The thread's own candidates' flags, each 0 or 1.
   __device__ FlagBytes Evaluate() {
-    SetMachine<FlagBytes, FlagSlots> machine = {{&SharedStorage<FlagBytes>() + thread_}};
+    SetMachine<FlagBytes, FlagSlots> machine = {{&SharedStorage<FlagBytes>() + thread_}, kFlagBits};
     __syncthreads();
     FindRanges(0);
     LoadCandidates();
@@ -102,7 +113,7 @@ class IndexedCandidates {
     Prefetch(1);
     ListBuckets();
     __syncthreads();
-    for (int step = 0; step < job_.step_count; ++step) {
+    for (int step = 0; step < step_count_; ++step) {
       if (step > 0 && step % kBatchSteps == 0) {
         __syncthreads();
         FindRanges(step);
@@ -110,16 +121,16 @@ class IndexedCandidates {
       }
       if (step % kBatchSteps + 2 < kBatchSteps) Prefetch(step + 2);
       const Range& range = storage_.ranges[step % kBatchSteps];
-      machine.Run(range.instruction, [&] { return Read(step, range); });
+      machine.Run(range.instruction, [&] { return Read(first_step_ + step, range); });
     }
     const int own = min(max(size_ - thread_ * CandidateShape::kRows, 0), CandidateShape::kRows);
     return own == 0 ? 0 : machine.accumulator & kFlagBits >> 8 * (CandidateShape::kRows - own);
   }
 
  private:
-  __device__ void FindRanges(int first_step) {
-    const int step = first_step + thread_;
-    if (thread_ >= kBatchSteps || step >= job_.step_count) return;
+  __device__ void FindRanges(int steps_done) {
+    if (thread_ >= kBatchSteps || steps_done + thread_ >= step_count_) return;
+    const int step = first_step_ + steps_done + thread_;
     const ProgramStep& program_step = job_.steps[step];
     const int64_t begin = job_.cuts[tile_ * job_.step_count + step];
     const int64_t end = job_.cuts[(tile_ + 1) * job_.step_count + step];
@@ -160,7 +171,7 @@ class IndexedCandidates {
 
   __device__ void Prefetch(int step) const {
     constexpr int kLineBytes = 128;
-    if (step >= job_.step_count) return;
+    if (step >= step_count_) return;
     const Range& range = storage_.ranges[step % kBatchSteps];
     if (IsStreamed(range) && thread_ * kLineBytes < range.count * ByteCount(job_.codec.width())) {
       PrefetchLine(static_cast<const char*>(range.keys) + thread_ * kLineBytes);
@@ -215,6 +226,8 @@ class IndexedCandidates {
   Storage& storage_;
   const CandidateJob& job_;
   const int64_t tile_;
+  const int first_step_;
+  const int step_count_;
   const int thread_;
   const int size_;
   uint64_t least_ = 0;
@@ -223,28 +236,55 @@ class IndexedCandidates {
   int turn_ = 0;
 };
 
-// Writes a bool for each candidate to `mask`, or if that is null, counts those that are kept.
+// Writes a bool for each candidate to `mask`, or if that is null, counts those that are kept. With
+// several parts, it clears bools in a mask that is all true.
 __global__ void __launch_bounds__(kTileThreads, kResidentBlocks<CandidateShape>)
     FlagCandidatesKernel(const __grid_constant__ CandidateJob job, FlagBytes* mask,
                          GridTotal total) {
   auto& storage = StaticSharedStorage<IndexedCandidates::Storage>();
+  const auto part = static_cast<int>(blockIdx.x % job.parts);
   int64_t count = 0;
-  for (int64_t tile = blockIdx.x; tile < job.tiles; tile += gridDim.x) {
-    const FlagBytes kept = IndexedCandidates(storage, job, tile).Evaluate();
+  for (int64_t tile = blockIdx.x / job.parts; tile < job.tiles; tile += gridDim.x / job.parts) {
+    const FlagBytes kept = IndexedCandidates(storage, job, tile, part).Evaluate();
     count += __popcll(kept);
     const int tile_words = job.tile_size / int{sizeof(FlagBytes)};
-    if (mask != nullptr && static_cast<int>(threadIdx.x) < tile_words)
-      mask[tile * tile_words + threadIdx.x] = kept;
+    if (mask == nullptr || static_cast<int>(threadIdx.x) >= tile_words) continue;
+    FlagBytes& word = mask[tile * tile_words + threadIdx.x];
+    if (job.parts == 1) {
+      word = kept;
+    } else {
+      atomicAnd(reinterpret_cast<unsigned long long*>(&word), kept);
+    }
   }
   if (mask == nullptr) total.Add(count);
 }
 
 // Few candidates are spread thin, since a thread looks its own up one after another.
 constexpr int64_t kFewestCandidateTiles = 512;
+// Indexing a tile takes about as long as three steps.
+constexpr int kFewestStepsPerPart = 8;
 
-int CandidateTileSize(int64_t length) {
-  return static_cast<int>(std::clamp<int64_t>(RoundUp(length / kFewestCandidateTiles, kTileThreads),
-                                              kTileThreads, CandidateShape::kItems));
+// Where the last steps begin that only take keys away, which they can do in any order.
+int FirstSharedStep(const SetProgram& program) {
+  using enum SetInstruction::Code;
+  const auto removes_keys = [](SetInstruction step) {
+    return step.reads_input() && (step.code == kAnd || step.code == kAndNot);
+  };
+  const auto& steps = program.instructions;
+  return static_cast<int>(steps.rend() -
+                          std::find_if_not(steps.rbegin(), steps.rend(), removes_keys));
+}
+
+// Fills in the job's tiles and parts, for that many blocks at once.
+void ShareOut(CandidateJob& job, int64_t blocks) {
+  const int shared_steps = job.step_count - job.first_shared_step;
+  const int64_t most_parts = std::max(shared_steps / kFewestStepsPerPart, 1);
+  job.tile_size = static_cast<int>(
+      std::clamp<int64_t>(RoundUp(job.length * most_parts / kFewestCandidateTiles, kTileThreads),
+                          kTileThreads, CandidateShape::kItems));
+  job.tiles = CeilDiv(job.length, job.tile_size);
+  job.parts = static_cast<int>(std::clamp<int64_t>(blocks / job.tiles, 1, most_parts));
+  job.steps_per_part = CeilDiv(shared_steps, job.parts);
 }
 
 }  // namespace
@@ -258,29 +298,33 @@ Length Run(Workspace& workspace, const FilterCandidates& op, Inputs inputs, Outp
 
   WARPSET_ASSIGN_OR_RETURN(
       const auto steps, DeviceTable<ProgramStep>::Upload(workspace, StepsOf(op.program, inputs)));
-  const int tile_size = CandidateTileSize(candidates.length);
-  const int64_t tiles = CeilDiv(candidates.length, tile_size);
-  WARPSET_ASSIGN_OR_RETURN(const auto cuts, workspace.Scratch<int64_t>((tiles + 1) * steps.size()));
-  WARPSET_ASSIGN_OR_RETURN(const auto mask,
-                           workspace.Scratch<FlagBytes>(
-                               outputs.empty() ? 0 : tiles * tile_size / int{sizeof(FlagBytes)}));
-  const CandidateJob job = {.steps = steps.data(),
-                            .step_count = steps.size(),
-                            .own_step = own_step - 1,
-                            .codec = RankCodec(candidates.dtype),
-                            .candidates = candidates.data,
-                            .length = candidates.length,
-                            .tile_size = tile_size,
-                            .tiles = tiles,
-                            .cuts = cuts.data()};
+  CandidateJob job = {.steps = steps.data(),
+                      .step_count = steps.size(),
+                      .own_step = own_step - 1,
+                      .codec = RankCodec(candidates.dtype),
+                      .candidates = candidates.data,
+                      .length = candidates.length,
+                      .first_shared_step = FirstSharedStep(op.program)};
+  const int64_t resident = int64_t{workspace.multiprocessors()} * CandidateShape::kBlocks;
+  ShareOut(job, resident);
+  WARPSET_ASSIGN_OR_RETURN(const auto cuts,
+                           workspace.Scratch<int64_t>((job.tiles + 1) * steps.size()));
+  job.cuts = cuts.data();
   LaunchGrid(workspace, {CeilDiv(cuts.size(), kTileThreads), kTileWarps}, CutAtCandidatesKernel,
              job);
-  const int64_t resident = int64_t{workspace.multiprocessors()} * CandidateShape::kBlocks;
-  LaunchGrid(
-      workspace,
-      {std::min(tiles, resident), kTileWarps, op.program.slots * kTileThreads * sizeof(FlagBytes)},
-      FlagCandidatesKernel, job, mask.data(), GridTotal(workspace));
-  if (outputs.empty()) return AwaitTotal(workspace);
+
+  const bool has_mask = !outputs.empty() || job.parts > 1;
+  WARPSET_ASSIGN_OR_RETURN(const auto mask,
+                           workspace.Scratch<FlagBytes>(
+                               has_mask ? job.tiles * job.tile_size / int{sizeof(FlagBytes)} : 0));
+  if (job.parts > 1) {
+    WARPSET_RETURN_IF_CUDA_ERROR(cudaMemsetAsync(mask.data(), 1, mask.bytes(), workspace.stream()));
+  }
+  LaunchGrid(workspace,
+             {std::min(job.tiles, resident) * job.parts, kTileWarps,
+              op.program.slots * kTileThreads * sizeof(FlagBytes)},
+             FlagCandidatesKernel, job, mask.data(), GridTotal(workspace));
+  if (!has_mask) return AwaitTotal(workspace);
   const ArrayView kept = {DType::kBool, mask.data(), candidates.length};
   return Run(workspace, Filter{}, std::array{kept, candidates}, outputs);
 }

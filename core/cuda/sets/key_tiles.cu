@@ -22,7 +22,7 @@ struct Sampling {
 };
 
 struct SampleStarts {
-  uint32_t of_set[AtLeast::kMostInputs + 1];
+  uint32_t of_set[AtLeast::kMostTiledSets + 1];
 };
 
 // Sets that are alike would give the same samples, but each begins at an offset of its own.

@@ -15,8 +15,8 @@ struct PlainSets {
 
   RankCodec codec;
   int count;
-  const void* keys[AtLeast::kMostInputs] = {};
-  int64_t lengths[AtLeast::kMostInputs] = {};
+  const void* keys[AtLeast::kMostTiledSets] = {};
+  int64_t lengths[AtLeast::kMostTiledSets] = {};
 };
 
 struct TileCuts {
@@ -34,7 +34,7 @@ int64_t CuttingScratchBytes(int64_t keys, int sets, int capacity);
 template <int kWarps, int kItems>
 class TileKeys {
   static constexpr int kThreads = kWarps * kWarpSize;
-  static constexpr int kSets = AtLeast::kMostInputs;
+  static constexpr int kSets = AtLeast::kMostTiledSets;
   using Counts = SumOverWarps<int, kWarps>;
   static_assert(kThreads >= kSets);
 

@@ -143,9 +143,11 @@ void SetEstimator::Choose(SetEstimate& node, bool only_counts, bool is_of_multis
              children_cost + (4 + children / 6) * rates_.call + keys * width_ * rates_.sorted_byte);
   }
   if (!IsInteger(dtype_)) return;
-  if ((node.kind == kUnion || node.kind == kAtLeast) && children <= AtLeast::kMostInputs) {
+  if ((node.kind == kUnion || node.kind == kAtLeast) && children <= kMostSets) {
+    const double counted_key =
+        children <= AtLeast::kMostTiledSets ? rates_.hashed_key : rates_.bucketed_key;
     // A union's bound supposes that no key repeats, and most do.
-    consider(SetMethod::kHashTables, children_cost + rates_.partition + keys * rates_.hashed_key +
+    consider(SetMethod::kHashTables, children_cost + rates_.partition + keys * counted_key +
                                          result_bytes / 2 * rates_.sorted_byte);
   }
   if (node.slots > SetProgram::kMostSlots) return;
