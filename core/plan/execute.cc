@@ -44,6 +44,7 @@ class Execution {
         pending_(physical.nodes),
         arrays_(physical),
         facts_(physical.types.size()) {
+    borrowed_.reserve(physical.source_count);
     for (ValueId id = 0; id < physical.source_count; ++id) {
       if (!sources[id].IsFrom(stream.allocator())) borrowed_.push_back(sources[id]);
       Put(id, std::move(sources[id]), /*fresh=*/false);

@@ -22,6 +22,17 @@ constexpr int64_t kFewestExaminedRows = int64_t{1} << 16;
 template <typename T>
 using PerColumn = absl::InlinedVector<T, 4>;
 
+struct Operands {
+  explicit Operands(std::span<const Array> inputs) {
+    views.reserve(inputs.size());
+    types.reserve(inputs.size());
+    for (const Array& input : inputs) types.push_back(TypeOf(views.emplace_back(input.view())));
+  }
+
+  PerColumn<ArrayView> views;
+  PerColumn<ArrayType> types;
+};
+
 // Runs the operation into new arrays with room for `capacity` elements.
 absl::StatusOr<std::vector<Array>> RunWithRoom(const Op& op, Inputs inputs, InputTypes results,
                                                int64_t capacity, Stream& stream) {
@@ -74,10 +85,7 @@ std::vector<Array> Share(const Op& op, std::vector<Array> inputs) {
 
 absl::StatusOr<StepResults> RunStep(const Op& op, std::vector<Array> inputs, bool only_counts,
                                     Stream& stream) {
-  PerColumn<ArrayView> views;
-  PerColumn<ArrayType> types;
-  for (const Array& input : inputs) types.push_back(TypeOf(views.emplace_back(input.view())));
-
+  const auto [views, types] = Operands(inputs);
   StepResults results;
   WARPSET_ASSIGN_OR_RETURN(results.types, InferResults(op, types));
   const OpTraits traits = TraitsOf(op, types);
@@ -98,10 +106,7 @@ absl::StatusOr<StepResults> RunStep(const Op& op, std::vector<Array> inputs, boo
 
 FusedOutcome RunFusion(const Fusion& fusion, std::span<const Array> inputs, int64_t small_bytes,
                        Stream& stream) {
-  PerColumn<ArrayView> views;
-  PerColumn<ArrayType> types;
-  for (const Array& input : inputs) types.push_back(TypeOf(views.emplace_back(input.view())));
-
+  const auto [views, types] = Operands(inputs);
   if (const auto* merged = std::get_if<Op>(&fusion.op)) {
     const ResultTypes results = InferResults(*merged, types);
     if (!results.ok()) return std::nullopt;
