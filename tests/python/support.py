@@ -126,8 +126,9 @@ class Proxy:
                 near, _ = self._listener.accept()
                 far = socket.create_connection(tuple(server.address.split(":")))
                 self._sockets += [near, far]
+                for end in near, far:
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 for route in (near, far, True), (far, near, False):
-                    route[1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pump, args=route, daemon=True).start()
 
     def _pump(self, source, sink, upward):

@@ -90,7 +90,7 @@ def test_they_carry_a_long_token_over_a_unix_socket(tmp_path, monkeypatch, opene
 
 @pytest.mark.usefixtures("no_fallback")
 def test_they_are_used_again_and_credit_what_they_receive(server, opened, monkeypatch):
-    monkeypatch.setattr(_socket_pool, "_IDLE_SECONDS", 600)
+    monkeypatch.setattr(_socket_pool, "IDLE_SECONDS", 600)
     monkeypatch.setattr(_http2, "_RECEIVE_WINDOW", 1 << 20)
     with ws.connect(server.address) as c:
         for _ in range(3):

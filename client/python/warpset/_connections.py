@@ -18,6 +18,7 @@ from warpset._credentials import Credentials
 from warpset._error import Error
 from warpset._http_proxy import bypasses_proxy
 from warpset._socket_pool import SocketPool, plain_endpoint
+from warpset._socket_queries import RefusedError, SocketQueries
 
 SERVICE = "/warpset.v1.ArrayService/"
 _UNARY_METHODS = (
@@ -120,9 +121,12 @@ class Connections:
         self.count = count
         # Whether the last call to end got as far as a server.
         self.reachable = False
+        self._closed = False
         self._label = f"{target} ({name})" if name else target
         self._credentials = credentials
+        # Of the first server that a call reached, and of the last.
         self._first_boot_id: str | None = None
+        self._boot_id: str | None = None
         options = dict(_CHANNEL_OPTIONS)
         if authority := credentials.server_name or name:
             options["grpc.default_authority"] = authority
@@ -130,8 +134,12 @@ class Connections:
             options["grpc.enable_http_proxy"] = 0
         # Set if the channels are no more than plain sockets.
         self.sockets: SocketPool | None = None
+        self._queries: SocketQueries | None = None
         if not credentials.uses_tls and (endpoint := plain_endpoint(target, name)):
             self.sockets = SocketPool(endpoint, authority, credentials.metadata or ())
+            # Elsewhere the network takes most of a call's time.
+            if self.sockets.is_local:
+                self._queries = SocketQueries(self.sockets, SERVICE + "Run")
         self._channels = [credentials.channel(target, [*options.items()]) for _ in range(count)]
         self._unary: dict[str, Any] = {
             method: self._channels[0].unary_unary(SERVICE + method) for method in _UNARY_METHODS
@@ -143,13 +151,14 @@ class Connections:
         """
         # The public form, `subscribe`, reports late, and keeps a polling thread for each channel.
         channel: Any = self._channels[0]
-        return bool(channel._channel.check_connectivity_state(False) == _READY)
+        return not self._closed and channel._channel.check_connectivity_state(False) == _READY
 
     def connect(self, deadline: float) -> None:
         """Opens connection 0 with a call that has no effect, or raises Fault.UNREACHABLE.
 
         Any other failure is left for the call that follows to report.
         """
+        self._boot_id = None
         try:
             self._invoke(self._channels[0].unary_unary(_HEALTH_CHECK), b"", deadline)
             return
@@ -173,6 +182,28 @@ class Connections:
         self.succeeded(call)
         return reply.FromString(answer)
 
+    def query(self, request: Message, reply: type[Reply], deadline: float) -> Reply:
+        """As `call`, for a Run that changes nothing."""
+        if not self._queries or task_scope.get():
+            return self.call("Run", request, reply, deadline)
+        answer = None
+        if self._boot_id:
+            try:
+                answer = self._queries.run(
+                    request.SerializeToString(), self._boot_id, deadline, self.is_connected
+                )
+            except RefusedError as refusal:
+                raise self._refusal(*refusal.args) from None
+        if answer is None and self._closed:
+            raise self.lost("the client was closed", whole=True)
+        result = (
+            self.call("Run", request, reply, deadline)
+            if answer is None
+            else reply.FromString(answer)
+        )
+        self._queries.expect_another()
+        return result
+
     def run_stream(self, requests: Any, deadline: float) -> Any:
         stub: Any = self._channels[0].stream_stream(SERVICE + "RunStream")
         return stub(requests, **self._options(deadline))
@@ -187,8 +218,8 @@ class Connections:
 
     def succeeded(self, call: Any) -> None:
         self.reachable = True
-        if self._first_boot_id is None:
-            self._first_boot_id = _trailers(call).get("warpset-boot-id")
+        self._boot_id = _trailers(call).get("warpset-boot-id")
+        self._first_boot_id = self._first_boot_id or self._boot_id
 
     def failed(self, failure: Any, *, whole: bool = True) -> Error | Interrupted:
         """Translates a grpc.RpcError. `whole` is False if the request's end was never sent."""
@@ -258,6 +289,7 @@ def _trailers(call: Any) -> dict[str, str]:
 
 def close_all(servers: Sequence[Connections]) -> None:
     for server in servers:
+        server._closed = True
         if server.sockets:
             server.sockets.close()
     _close([channel for server in servers for channel in server._channels], _CLOSE_SECONDS)

@@ -2,17 +2,18 @@
 
 grpcio copies each message twice while it holds the interpreter lock, which limits a process to
 about 3 GB/s however many connections it has. Here bytes go between an array and a socket in one
-system call, with the lock released. A response's headers are never decoded, so a call's status is
-unknown: its messages must show that it succeeded.
+system call, with the lock released, and a small call wakes no other thread.
 """
 
 from __future__ import annotations
 
 import contextlib
+import math
 import socket
 import struct
 import threading
-from collections.abc import Iterable
+import time
+from collections.abc import Callable
 from typing import TypeAlias
 
 # A host and a port, or the path of a Unix socket.
@@ -22,12 +23,14 @@ _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _DATA, _HEADERS, _RST_STREAM, _SETTINGS, _PING, _GOAWAY, _WINDOW_UPDATE = 0, 1, 3, 4, 6, 7, 8
 _END_STREAM = _ACK = 0x1
 _END_HEADERS, _PADDED = 0x4, 0x8
-_ENABLE_PUSH, _INITIAL_WINDOW_SIZE, _MAX_FRAME_SIZE = 2, 4, 5
+_HEADER_TABLE_SIZE, _ENABLE_PUSH, _INITIAL_WINDOW_SIZE, _MAX_FRAME_SIZE = 1, 2, 4, 5
 _DEFAULT_WINDOW, _DEFAULT_FRAME_BYTES, _LARGEST_FRAME_BYTES = 65_535, 16_384, (1 << 24) - 1
 _LAST_STREAM = (1 << 31) - 1
 # The length with the type, the flags, and the stream.
 _FRAME_HEADER = struct.Struct(">IBI")
 _SETTING = struct.Struct(">HI")
+# Before each of gRPC's messages: whether it is compressed, and its length.
+MESSAGE_PREFIX = struct.Struct(">?I")
 
 # Whatever arrives has its place already, so TCP's own window is enough to pace the server.
 _RECEIVE_WINDOW = 1 << 30
@@ -38,6 +41,11 @@ _NO_SIGNAL = getattr(socket, "MSG_NOSIGNAL", 0)
 # Each system call waits its turn for the interpreter lock, so small parts share one.
 _HAS_SENDMSG = hasattr(socket.socket, "sendmsg")
 _READ_AHEAD_BYTES = 4096
+_WAIT_SECONDS = 0.1
+
+
+class EndedEarlyError(ConnectionError):
+    """The server ended the call, and the connection's `trailers` say why."""
 
 
 class Http2Connection:
@@ -54,7 +62,12 @@ class Http2Connection:
         self._unread_bytes = 0
         self._uncredited_bytes = 0
         self._received = memoryview(b"")
+        self._while_waiting: Callable[[], None] | None = None
+        self._settings_due = time.monotonic() + _CONNECT_SECONDS
+        # The last block of headers that the call received, still encoded.
+        self.trailers = b""
         settings = {
+            _HEADER_TABLE_SIZE: 0,
             _ENABLE_PUSH: 0,
             _INITIAL_WINDOW_SIZE: _RECEIVE_WINDOW,
             _MAX_FRAME_SIZE: _LARGEST_FRAME_BYTES,
@@ -64,14 +77,23 @@ class Http2Connection:
         self._queue(_SETTINGS, 0, 0, b"".join(_SETTING.pack(*each) for each in settings.items()))
         self._queue(_WINDOW_UPDATE, 0, 0, _RECEIVE_WINDOW.to_bytes(4, "big"))
 
-    def start(self, headers: Iterable[tuple[str, str]]) -> None:
-        """Begins a request, once the one before has finished."""
+    def start(self, headers: bytes, while_waiting: Callable[[], None] | None = None) -> None:
+        """Begins a request with these encoded headers, once the one before has finished.
+
+        `while_waiting` is called after each tenth of a second of silence, and may raise.
+        With it, a peer that accepts a connection and never speaks is a TimeoutError.
+        """
+        if (while_waiting is None) != (self._while_waiting is None):
+            self._socket.settimeout(_WAIT_SECONDS if while_waiting else None)
+        self._while_waiting = while_waiting
         self._stream += 2
         self._stream_window = self._initial_window
         self._has_headers = self._has_ended = False
-        # Each is a literal that no compressor may keep in its table (RFC 7541, 6.2.3).
-        block = b"".join(b"\x10" + _literal(name) + _literal(value) for name, value in headers)
-        self._queue(_HEADERS, _END_HEADERS, self._stream, block)
+        self.trailers = b""
+        self._queue(_HEADERS, _END_HEADERS, self._stream, headers)
+
+    def send_message(self, message: bytes) -> None:
+        self.send(MESSAGE_PREFIX.pack(False, len(message)) + message)
 
     def send(self, data: bytes | memoryview) -> None:
         """Part of the request's body. No response's body may come before the request's end."""
@@ -98,9 +120,18 @@ class Http2Connection:
         while not self._has_headers:
             self._read_frame()
         if self._has_ended:
-            raise ConnectionError("the server refused the call")
+            raise EndedEarlyError("the server refused the call")
 
-    def receive(self, size: int) -> bytearray:
+    def receive_message_length(self) -> int:
+        is_compressed, length = MESSAGE_PREFIX.unpack(self.receive(MESSAGE_PREFIX.size))
+        if is_compressed:
+            raise ConnectionError("the server sent a compressed message")
+        return int(length)
+
+    def receive(self, size: int) -> bytes | bytearray:
+        if size <= self._unread_bytes:
+            self._unread_bytes -= size
+            return self._read(size)
         data = bytearray(size)
         self.receive_into(memoryview(data))
         return data
@@ -131,7 +162,7 @@ class Http2Connection:
 
     def _require_more(self) -> None:
         if self._has_ended:
-            raise ConnectionError("the server ended the call early")
+            raise EndedEarlyError("the server ended the call early")
         self._read_frame()
 
     def _read_frame(self) -> None:
@@ -154,9 +185,11 @@ class Http2Connection:
             self._has_headers = True
             self._has_ended = bool(flags & _END_STREAM)
 
-    def _obey(self, kind: int, flags: int, stream: int, payload: bytearray) -> None:
+    def _obey(self, kind: int, flags: int, stream: int, payload: bytes) -> None:
         number = int.from_bytes(payload[:4], "big") & _LAST_STREAM
-        if kind == _WINDOW_UPDATE and stream == 0:
+        if kind == _HEADERS and stream == self._stream:
+            self.trailers = payload
+        elif kind == _WINDOW_UPDATE and stream == 0:
             self._connection_window += number
         elif kind == _WINDOW_UPDATE and stream == self._stream:
             self._stream_window += number
@@ -169,7 +202,7 @@ class Http2Connection:
         elif kind == _SETTINGS and not flags & _ACK:
             if len(payload) % _SETTING.size:
                 raise ConnectionError("the server sent malformed settings")
-            settings = dict(_SETTING.iter_unpack(payload))
+            settings, self._settings_due = dict(_SETTING.iter_unpack(payload)), math.inf
             window = settings.get(_INITIAL_WINDOW_SIZE, self._initial_window)
             self._stream_window += window - self._initial_window
             self._initial_window = window
@@ -183,7 +216,7 @@ class Http2Connection:
                 self._queue(_WINDOW_UPDATE, 0, stream, self._uncredited_bytes.to_bytes(4, "big"))
             self._uncredited_bytes = 0
 
-    def _queue(self, kind: int, flags: int, stream: int, payload: bytes | bytearray) -> None:
+    def _queue(self, kind: int, flags: int, stream: int, payload: bytes) -> None:
         self._unsent += _FRAME_HEADER.pack(len(payload) << 8 | kind, flags, stream) + payload
 
     def _flush(self, payload: bytes | memoryview = b"") -> None:
@@ -196,20 +229,31 @@ class Http2Connection:
             sent = max(sent - len(part), 0)
         self._unsent.clear()
 
-    def _read(self, size: int) -> bytearray:
-        data = bytearray(size)
-        self._fill(memoryview(data))
-        return data
+    def _read(self, size: int) -> bytes:
+        if size <= len(self._received):
+            data, self._received = self._received[:size], self._received[size:]
+        else:
+            self._fill(data := memoryview(bytearray(size)))
+        return bytes(data)
 
     def _fill(self, target: memoryview) -> None:
         while target:
-            if not self._received and len(target) < _READ_AHEAD_BYTES:
-                self._received = memoryview(self._socket.recv(_READ_AHEAD_BYTES))
-            if size := min(len(target), len(self._received)):
-                target[:size], self._received = self._received[:size], self._received[size:]
-            elif not (size := self._socket.recv_into(target, len(target), socket.MSG_WAITALL)):
-                raise ConnectionError("the connection was closed")
-            target = target[size:]
+            try:
+                target = target[self._fill_some(target) :]
+            except TimeoutError as error:
+                # One with a number is the system's, for a connection that has died.
+                if error.errno or not self._while_waiting or time.monotonic() > self._settings_due:
+                    raise
+                self._while_waiting()
+
+    def _fill_some(self, target: memoryview) -> int:
+        if not self._received and len(target) < _READ_AHEAD_BYTES:
+            self._received = memoryview(self._socket.recv(_READ_AHEAD_BYTES))
+        if size := min(len(target), len(self._received)):
+            target[:size], self._received = self._received[:size], self._received[size:]
+        elif not (size := self._socket.recv_into(target, len(target), socket.MSG_WAITALL)):
+            raise ConnectionError("the connection was closed")
+        return size
 
 
 def _connect(endpoint: Endpoint) -> socket.socket:
@@ -227,13 +271,3 @@ def _connect(endpoint: Endpoint) -> socket.socket:
         connected.settimeout(None)
         on_failure.pop_all()
         return connected
-
-
-def _literal(text: str) -> bytes:
-    """Its length, which has a prefix of 7 bits, and then its bytes (RFC 7541, 5.2)."""
-    data = text.encode()
-    length, rest = [min(len(data), 0x7F)], len(data) - 0x7F
-    while rest >= 0:
-        length.append(rest if rest < 0x80 else rest & 0x7F | 0x80)
-        rest = rest >> 7 or -1
-    return bytes(length) + data

@@ -41,6 +41,7 @@ class Request:
         self.plan.identifiers = True
         if not optimize:
             self.plan.optimize = False
+        self.only_reads = not stores and update is None
         self.inputs: list[HostArray] = []
         self._input_dtypes: list[DType] = []
         # The outputs whose elements come back, and the most bytes that those can be.

@@ -194,7 +194,8 @@ class Runner:
     def _send(self, request: Request, server: Connections, deadline: float) -> Reply:
         if not request.is_small:
             return Transfer(server, deadline, request, Progress(self._progress)).run()
-        reply = server.call("Run", request.unary, service_pb2.RunResponse, deadline)
+        call = server.query if request.only_reads else partial(server.call, "Run")
+        reply = call(request.unary, service_pb2.RunResponse, deadline)
         arrays = {}
         for index in request.fetched:
             result = reply.results[index]

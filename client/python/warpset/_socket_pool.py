@@ -1,12 +1,14 @@
-"""Plain sockets to one server, for the calls that move large arrays."""
+"""Plain sockets to one server, for the calls that grpcio would slow down."""
 
 from __future__ import annotations
 
+import math
 import re
 import threading
 import time
 from collections.abc import Sequence
 
+from warpset import _hpack
 from warpset._http2 import Endpoint, Http2Connection
 from warpset._http_proxy import is_loopback, may_use_proxy
 
@@ -16,7 +18,7 @@ _TCP_TARGET = re.compile(
 _UNIX_TARGET = re.compile(r"unix:(?://(?=/))?([^%?#]+)")
 
 # Nothing reads an idle connection, so it answers no ping, and would delay a server that stops.
-_IDLE_SECONDS = 1.0
+IDLE_SECONDS = 1.0
 _SUSPENDED_SECONDS = 60.0
 # As many as the command uses by default.
 _ENOUGH_LOCAL_SOCKETS = 8
@@ -35,7 +37,7 @@ def plain_endpoint(target: str, name: str | None) -> Endpoint | None:
 
 
 class SocketPool:
-    """Keeps connections for transfers that follow each other closely. Threads may share it."""
+    """Keeps connections for calls that follow each other closely. Threads may share it."""
 
     def __init__(
         self, endpoint: Endpoint, authority: str | None, metadata: Sequence[tuple[str, str]]
@@ -44,7 +46,10 @@ class SocketPool:
         self._authority = authority or _authority(endpoint)
         self._metadata = metadata
         self._lock = threading.Lock()
-        self._idle: dict[Http2Connection, threading.Timer] = {}
+        self.is_local = isinstance(endpoint, str) or is_loopback(endpoint[0])
+        # With the time at which each is to be closed, soonest first.
+        self._idle: dict[Http2Connection, float] = {}
+        self._timer: threading.Timer | None = None
         self._suspended_until = time.monotonic()
         self._closed = False
 
@@ -54,7 +59,7 @@ class SocketPool:
         With no link to fill, the rate is that of the threads that copy. A channel has two, and a
         socket one, so to a server on this machine each connection may become two sockets.
         """
-        if not isinstance(self._endpoint, str) and not is_loopback(self._endpoint[0]):
+        if not self.is_local:
             return connections
         useful = min(2 * connections, _ENOUGH_LOCAL_SOCKETS, size // _LEAST_EXTRA_SHARE_BYTES)
         return max(connections, useful)
@@ -66,49 +71,59 @@ class SocketPool:
         """Leaves the next transfers to grpcio, which can tell why a call failed."""
         self._suspended_until = time.monotonic() + _SUSPENDED_SECONDS
 
-    def headers(self, path: str) -> list[tuple[str, str]]:
-        return [
-            (":method", "POST"),
-            (":scheme", "http"),
-            (":path", path),
-            (":authority", self._authority),
-            ("content-type", "application/grpc"),
-            ("te", "trailers"),
-            *self._metadata,
-        ]
+    def headers(self, path: str) -> bytes:
+        return _hpack.encode(
+            [
+                (":method", "POST"),
+                (":scheme", "http"),
+                (":path", path),
+                (":authority", self._authority),
+                ("content-type", "application/grpc"),
+                ("te", "trailers"),
+                *self._metadata,
+            ]
+        )
 
     def take(self) -> Http2Connection:
         with self._lock:
             if self._idle:
-                connection, timer = self._idle.popitem()
-                timer.cancel()
-                return connection
+                return self._idle.popitem()[0]
         return Http2Connection(self._endpoint)
 
     def give_back(self, connection: Http2Connection) -> None:
         """For one whose calls have all ended well."""
-        timer = threading.Timer(_IDLE_SECONDS, self._close_if_idle, [connection])
-        timer.daemon = True
         with self._lock:
             if self._closed:
                 connection.close()
-            else:
-                timer.start()
-                self._idle[connection] = timer
+                return
+            self._idle[connection] = time.monotonic() + IDLE_SECONDS
+            if self._timer is None:
+                self._start_timer()
 
     def close(self) -> None:
         """Closes the idle connections, and the others when they are given back."""
         with self._lock:
             self._closed = True
-            idle, self._idle = self._idle, {}
-        for connection, timer in idle.items():
-            timer.cancel()
-            connection.close()
+            if self._timer:
+                self._timer.cancel()
+        self._close_idle(until=math.inf)
 
-    def _close_if_idle(self, connection: Http2Connection) -> None:
+    def _start_timer(self) -> None:
+        """One serves them all, since starting a thread takes as long as a small call."""
+        soonest = next(iter(self._idle.values()))
+        timer = threading.Timer(soonest - time.monotonic(), self._close_idle, [soonest])
+        timer.daemon = True
+        timer.start()
+        self._timer = timer
+
+    def _close_idle(self, until: float) -> None:
         with self._lock:
-            if self._idle.pop(connection, None):
+            for connection in [each for each, due in self._idle.items() if due <= until]:
+                del self._idle[connection]
                 connection.close()
+            self._timer = None
+            if self._idle:
+                self._start_timer()
 
 
 def _authority(endpoint: Endpoint) -> str:

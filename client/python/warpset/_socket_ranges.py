@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import struct
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -13,13 +12,11 @@ from google.protobuf.message import Message
 from warpset import _frames
 from warpset._chunks import Chunks, Span
 from warpset._connections import SERVICE
-from warpset._http2 import Http2Connection
+from warpset._http2 import MESSAGE_PREFIX, Http2Connection
 from warpset._socket_pool import SocketPool
 from warpset._stripes import Stripe
 from warpset.v1.service_pb2 import Handle, ReadRangeRequest, ReadRangeResponse, WriteRangeRequest
 
-# Before each of gRPC's messages: whether it is compressed, and its length.
-_PREFIX = struct.Struct(">?I")
 _MOST_REPLY_BYTES = 1024
 
 
@@ -68,11 +65,11 @@ class SocketRanges:
         try:
             for piece in self._chunks.cut(span):
                 head = _frames.head(WriteRangeRequest.CHUNK_FIELD_NUMBER, piece)
-                connection.send(_PREFIX.pack(False, len(head) + len(piece.data)) + head)
+                connection.send(MESSAGE_PREFIX.pack(False, len(head) + len(piece.data)) + head)
                 connection.send(piece.data)
             connection.end_request()
             # The server sends a reply only with the status OK.
-            connection.receive(min(_message_length(connection), _MOST_REPLY_BYTES))
+            connection.receive(min(connection.receive_message_length(), _MOST_REPLY_BYTES))
             connection.finish()
         except OSError as failure:
             raise WriteBrokeError(str(failure)) from None
@@ -88,7 +85,7 @@ class SocketRanges:
         stripe.note_answer()
         result = self._chunks.results[index].view(np.uint8).data
         while offset < stop:
-            length = _message_length(connection)
+            length = connection.receive_message_length()
             start = connection.receive(min(length, _frames.MOST_HEAD_BYTES))
             piece = _frames.parse_start(ReadRangeResponse.CHUNK_FIELD_NUMBER, start, length)
             # The rest of the message is the rest of the data.
@@ -103,12 +100,4 @@ class SocketRanges:
 
     def _start(self, connection: Http2Connection, method: str, request: Message) -> None:
         connection.start(self._pool.headers(SERVICE + method))
-        message = request.SerializeToString()
-        connection.send(_PREFIX.pack(False, len(message)) + message)
-
-
-def _message_length(connection: Http2Connection) -> int:
-    is_compressed, length = _PREFIX.unpack(connection.receive(_PREFIX.size))
-    if is_compressed:
-        raise ConnectionError("the server sent a compressed message")
-    return int(length)
+        connection.send_message(request.SerializeToString())
