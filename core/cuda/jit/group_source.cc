@@ -119,7 +119,7 @@ std::vector<KernelSource> KernelsOf(const FusedGroupBy& op) {
           {"group_emit.cuh", grouping, kEmitKernel},
           {"group_partition.cuh", both, kPartitionKernel},
           {"group_fold.cuh", grouping, kFoldPartitionsKernel},
-          {"group_partition.cuh", grouping, kRepartitionKernel, /*is_rare=*/true}};
+          {"group_partition.cuh", grouping, kRepartitionKernel}};
 }
 
 }  // namespace warpset::internal::gpu

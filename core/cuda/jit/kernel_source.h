@@ -17,8 +17,6 @@ struct KernelSource {
   std::string definitions;
   // Such as "MapKernel<Table>".
   std::string_view name;
-  // Then it is compiled only once it is launched.
-  bool is_rare = false;
 };
 
 // Every kernel that the operation may run.

@@ -33,7 +33,6 @@ class Program : public std::enable_shared_from_this<Program> {
   ~Program();
 
   size_t size() const { return kernels_.size(); }
-  bool IsRare(size_t index) const { return kernels_[index].source.is_rare; }
   // UNIMPLEMENTED if it doesn't compile.
   absl::StatusOr<cudaKernel_t> Load(size_t index);
 

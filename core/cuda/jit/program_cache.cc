@@ -40,7 +40,6 @@ std::shared_ptr<Program> ProgramCache::Find(
 
 void ProgramCache::StartCompiling(const std::shared_ptr<Program>& program) {
   for (size_t index = 0; index < program->size() && spare_threads_ > 0; ++index) {
-    if (program->IsRare(index)) continue;
     try {
       std::thread([this, owner = program, index]() mutable {
         std::exchange(owner, nullptr)->Load(index).IgnoreError();

@@ -31,7 +31,7 @@ class ProgramCache {
 
  private:
   // Enough for the kernels of two group-bys and a little more.
-  static constexpr int kCompilerThreads = 12;
+  static constexpr int kCompilerThreads = 14;
 
   struct Entry {
     std::shared_ptr<Program> program;
