@@ -41,16 +41,18 @@ def ask(c, number=1):
     assert (c.array([number]) + 1).item() == number + 1
 
 
-def test_only_the_first_query_and_what_writes_go_through_grpcio(server, by_grpcio):
+def test_only_the_first_query_a_long_one_and_what_writes_go_through_grpcio(server, by_grpcio):
     rng = np.random.default_rng(0)
     with ws.connect(server.address, timeout=60) as c, server.counting_calls() as calls:
         for length in [0, 1, *(2 ** rng.uniform(0, 17, 28)).astype(int)]:
-            values = rng.integers(0, 2**64, length, np.uint64)
+            assert_same(~c.arange(length), ~np.arange(length))
+            values = rng.integers(0, 2**64, length // 20, np.uint64)
             assert_same(~c.array(values), ~values)
         assert len(by_grpcio) == 1
+        assert c.array(np.arange(10_000)).max().item() == 9_999
         c.put("x", [1])
         c.delete("x")
-    assert (calls["Run"], len(by_grpcio)) == (31, 2)
+    assert (calls["Run"], len(by_grpcio)) == (62, 3)
 
 
 def test_a_refusal_is_the_same_and_is_not_asked_for_twice(server, by_grpcio):
@@ -120,25 +122,41 @@ def interrupt(_):
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
 
+def alarm(_):
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+
+@pytest.fixture
+def watchdog():
+    def expire(*_):
+        raise TimeoutError("timed out")
+
+    previous = signal.signal(signal.SIGUSR1, expire)
+    yield
+    signal.signal(signal.SIGUSR1, previous)
+
+
 @pytest.mark.parametrize(
     ("timeout", "end", "expected"),
     [
         (2, lambda _: None, lambda: refused("deadline", StatusCode.DEADLINE_EXCEEDED)),
         (None, ws.Client.close, lambda: refused("closed", StatusCode.CANCELLED)),
         (None, interrupt, lambda: pytest.raises(KeyboardInterrupt)),
+        (None, alarm, lambda: pytest.raises(TimeoutError)),
     ],
-    ids=["deadline", "close", "ctrl-c"],
+    ids=["deadline", "close", "ctrl-c", "watchdog"],
 )
+@pytest.mark.usefixtures("watchdog")
 def test_waiting_ends(server, timeout, end, expected):
     with (
-        Proxy(server, stall_after=100_000) as proxy,
+        Proxy(server, stall_after=20_000) as proxy,
         ws.connect(proxy.address, timeout=timeout) as c,
         ThreadPoolExecutor(1) as threads,
     ):
         ask(c)
         threads.submit(lambda: proxy.stalled.wait(60) and end(c))
         with expected():
-            c.array(np.arange(20_000)).max().item()
+            c.array(np.arange(4_000)).max().item()
 
 
 def test_threads_get_their_own_answers(c):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import selectors
 import socket
 import struct
 import threading
@@ -41,18 +42,26 @@ _NO_SIGNAL = getattr(socket, "MSG_NOSIGNAL", 0)
 # Each system call waits its turn for the interpreter lock, so small parts share one.
 _HAS_SENDMSG = hasattr(socket.socket, "sendmsg")
 _READ_AHEAD_BYTES = 4096
-_WAIT_SECONDS = 0.1
+# It takes any descriptor, and needs none of its own.
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 class EndedEarlyError(ConnectionError):
     """The server ended the call, and the connection's `trailers` say why."""
 
 
+class SilentPeerError(ConnectionError):
+    """It didn't accept the connection in time, or did and never spoke."""
+
+
 class Http2Connection:
     """Any failure is an OSError, after which it can only be closed."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self._socket = _connect(endpoint)
+        try:
+            self._socket = _connect(endpoint)
+        except TimeoutError as error:
+            raise SilentPeerError("the server didn't accept a connection") from error
         self._closing = threading.Lock()
         self._frame_bytes = _DEFAULT_FRAME_BYTES
         self._initial_window = self._connection_window = self._stream_window = _DEFAULT_WINDOW
@@ -62,7 +71,9 @@ class Http2Connection:
         self._unread_bytes = 0
         self._uncredited_bytes = 0
         self._received = memoryview(b"")
-        self._while_waiting: Callable[[], None] | None = None
+        self._wait_seconds: Callable[[], float] | None = None
+        self._selector = _Selector()
+        self._selector.register(self._socket, selectors.EVENT_READ)
         self._settings_due = time.monotonic() + _CONNECT_SECONDS
         # The last block of headers that the call received, still encoded.
         self.trailers = b""
@@ -77,15 +88,15 @@ class Http2Connection:
         self._queue(_SETTINGS, 0, 0, b"".join(_SETTING.pack(*each) for each in settings.items()))
         self._queue(_WINDOW_UPDATE, 0, 0, _RECEIVE_WINDOW.to_bytes(4, "big"))
 
-    def start(self, headers: bytes, while_waiting: Callable[[], None] | None = None) -> None:
+    def start(self, headers: bytes, wait_seconds: Callable[[], float] | None = None) -> None:
         """Begins a request with these encoded headers, once the one before has finished.
 
-        `while_waiting` is called after each tenth of a second of silence, and may raise.
-        With it, a peer that accepts a connection and never speaks is a TimeoutError.
+        `wait_seconds` gives how long to wait for bytes before it is asked again, or raises. With
+        it, a request that the system has no room for fails, as does one to a silent peer.
         """
-        if (while_waiting is None) != (self._while_waiting is None):
-            self._socket.settimeout(_WAIT_SECONDS if while_waiting else None)
-        self._while_waiting = while_waiting
+        if (wait_seconds is None) != (self._wait_seconds is None):
+            self._socket.setblocking(wait_seconds is None)
+        self._wait_seconds = wait_seconds
         self._stream += 2
         self._stream_window = self._initial_window
         self._has_headers = self._has_ended = False
@@ -237,23 +248,23 @@ class Http2Connection:
         return bytes(data)
 
     def _fill(self, target: memoryview) -> None:
+        flags = 0 if self._wait_seconds else socket.MSG_WAITALL
         while target:
-            try:
-                target = target[self._fill_some(target) :]
-            except TimeoutError as error:
-                # One with a number is the system's, for a connection that has died.
-                if error.errno or not self._while_waiting or time.monotonic() > self._settings_due:
-                    raise
-                self._while_waiting()
+            if not self._received:
+                self._await_bytes()
+                if len(target) < _READ_AHEAD_BYTES:
+                    self._received = memoryview(self._socket.recv(_READ_AHEAD_BYTES))
+            if size := min(len(target), len(self._received)):
+                target[:size], self._received = self._received[:size], self._received[size:]
+            elif not (size := self._socket.recv_into(target, len(target), flags)):
+                raise ConnectionError("the connection was closed")
+            target = target[size:]
 
-    def _fill_some(self, target: memoryview) -> int:
-        if not self._received and len(target) < _READ_AHEAD_BYTES:
-            self._received = memoryview(self._socket.recv(_READ_AHEAD_BYTES))
-        if size := min(len(target), len(self._received)):
-            target[:size], self._received = self._received[:size], self._received[size:]
-        elif not (size := self._socket.recv_into(target, len(target), socket.MSG_WAITALL)):
-            raise ConnectionError("the connection was closed")
-        return size
+    def _await_bytes(self) -> None:
+        """The socket's own timeout couldn't be told from one that a signal handler raises."""
+        while self._wait_seconds and not self._selector.select(self._wait_seconds()):
+            if time.monotonic() > self._settings_due:
+                raise SilentPeerError("the server sent no settings")
 
 
 def _connect(endpoint: Endpoint) -> socket.socket:

@@ -12,13 +12,16 @@ from urllib.parse import unquote
 import grpc
 
 from warpset import _hpack, _socket_pool
-from warpset._http2 import EndedEarlyError, Http2Connection
+from warpset._http2 import EndedEarlyError, Http2Connection, SilentPeerError
 from warpset._socket_pool import SocketPool
 
+# A socket's buffer holds so much, so sending doesn't wait.
+_MOST_REQUEST_BYTES = 64 << 10
 # As in grpcio.
 _MOST_REPLY_BYTES = 4 << 20
 _MOST_TIMEOUT_MILLISECONDS = 10**8 - 1
 _SUSPENDED_SECONDS = 60.0
+_CHECK_SECONDS = 0.1
 _CODES = {str(code.value[0]): code for code in grpc.StatusCode}
 
 
@@ -47,18 +50,24 @@ class SocketQueries:
         self, request: bytes, boot_id: str, deadline: float, is_connected: Callable[[], bool]
     ) -> bytes | None:
         """The answer of the server with that ID, or None. It waits only while `is_connected()`."""
-        is_usable = self._usable_from <= time.monotonic() < min(self._usable_until, deadline)
-        if not is_usable or os.getpid() != self._process or not self._turn.acquire(blocking=False):
+        if (
+            len(request) > _MOST_REQUEST_BYTES
+            or not self._usable_from <= time.monotonic() < min(self._usable_until, deadline)
+            or os.getpid() != self._process
+            or not self._turn.acquire(blocking=False)
+        ):
             return None
 
-        def while_waiting() -> None:
-            if time.monotonic() >= deadline or not is_connected():
+        def wait_seconds() -> float:
+            left = deadline - time.monotonic()
+            if left <= 0 or not is_connected():
                 raise ConnectionError("no answer is awaited any more")
+            return min(left, _CHECK_SECONDS)
 
         connection = None
         try:
             connection = self._pool.take()
-            connection.start(self._headers + _timeout_header(deadline), while_waiting)
+            connection.start(self._headers + _timeout_header(deadline), wait_seconds)
             answer = _exchange(connection, request)
             if boot_id.encode() not in connection.trailers:
                 # A balancer gave the socket to another server, or a proxy compresses headers.
@@ -71,7 +80,9 @@ class SocketQueries:
             self._pool.give_back(kept)
             return answer
         except OSError as error:
-            if isinstance(error, TimeoutError):
+            if error.errno is None and not isinstance(error, ConnectionError):
+                raise  # It is from a signal handler, such as the caller's watchdog.
+            if isinstance(error, SilentPeerError):
                 self._usable_from = time.monotonic() + _SUSPENDED_SECONDS
             return None
         finally:
