@@ -150,12 +150,12 @@ void DefineFlags(CLI::App& app, Flags& flags) {
 
 // gRPC allocates and frees a buffer for every read. By default glibc hands each back to the
 // kernel and faults it in again, which costs a third of the bandwidth. Few arenas keep what is
-// retained instead near what is in use.
+// retained instead near what is in use, but a plan's compilers slow each other if they share one.
 void TuneMalloc() {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
   mallopt(M_TOP_PAD, 64 << 20);
-  mallopt(M_ARENA_MAX, 8);
+  mallopt(M_ARENA_MAX, 16);
 }
 
 // The soft limit is often 1,024, for the sake of select(), which nothing here calls.
