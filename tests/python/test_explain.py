@@ -43,12 +43,16 @@ def test_the_server_is_told_not_to_optimize(c, server, rows):
     x = c.arange(rows) + 1
     assert_same(c.run(x, optimize=False)[0], np.arange(rows) + 1)
     # The plan ends with the output, which is step s2, and then its field 3 with the value false.
-    with Proxy(server) as proxy, ws.connect(proxy.address, retry_for=0, connections=1) as through:
+    with Proxy(server) as proxy:
         proxy.cut_at(b"s2\x18\x00", upward=True)
-        y = through.arange(rows) + 1
-        assert len(through.run(y)[0]) == rows
+
+        def run(**options):
+            with ws.connect(proxy.address, retry_for=0, connections=1) as through:
+                return through.run(through.arange(rows) + 1, **options)
+
+        assert len(run()[0]) == rows
         with refused("lost the server", StatusCode.UNAVAILABLE):
-            through.run(y, optimize=False)
+            run(optimize=False)
 
 
 @pytest.mark.usefixtures("c")
