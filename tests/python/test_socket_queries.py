@@ -127,13 +127,16 @@ def alarm(_):
 
 
 @pytest.fixture
-def watchdog():
+def signal_handlers():
     def expire(*_):
         raise TimeoutError("timed out")
 
-    previous = signal.signal(signal.SIGUSR1, expire)
+    # A shell's background job starts with SIGINT ignored.
+    handlers = {signal.SIGUSR1: expire, signal.SIGINT: signal.default_int_handler}
+    previous = {number: signal.signal(number, handler) for number, handler in handlers.items()}
     yield
-    signal.signal(signal.SIGUSR1, previous)
+    for number, handler in previous.items():
+        signal.signal(number, handler)
 
 
 @pytest.mark.parametrize(
@@ -146,7 +149,7 @@ def watchdog():
     ],
     ids=["deadline", "close", "ctrl-c", "watchdog"],
 )
-@pytest.mark.usefixtures("watchdog")
+@pytest.mark.usefixtures("signal_handlers")
 def test_waiting_ends(server, timeout, end, expected):
     with (
         Proxy(server, stall_after=20_000) as proxy,
