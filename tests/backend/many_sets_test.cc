@@ -5,11 +5,14 @@
 #include <optional>
 #include <utility>
 
-#include "warpset/cuda/hash.h"
 #include "warpset/tests/backend/operation_test.h"
 #include "warpset/tests/backend/reference/reference.h"
 #include "warpset/tests/support/set_generator.h"
 #include "warpset/tests/support/transfer.h"
+
+#ifdef WARPSET_CUDA
+#include "warpset/cuda/hash.h"
+#endif
 
 namespace warpset::internal {
 namespace {
@@ -90,6 +93,7 @@ TEST_P(ManySetsTest, AKeyInEachOfTheMostSets) {
     ASSERT_TRUE(MatchesReference(AtLeast{threshold}, sets));
 }
 
+#ifdef WARPSET_CUDA
 // On a GPU so few keys have 256 buckets, and these all fall in one.
 TEST_P(ManySetsTest, KeysWhoseHashesCollide) {
   Columns sets(200, {DType::kUint64});
@@ -102,6 +106,7 @@ TEST_P(ManySetsTest, KeysWhoseHashesCollide) {
   ASSERT_TRUE(MatchesReference(AtLeast{1}, sets));
   ASSERT_TRUE(MatchesReference(AtLeast{2}, sets));
 }
+#endif
 
 // Samples then say least about where a tile should end.
 TEST_P(ManySetsTest, SetsThatAreEqualOrApart) {
