@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,6 +10,7 @@
 
 #include "warpset/base/overloaded.h"
 #include "warpset/base/status.h"
+#include "warpset/base/streaming_copy.h"
 #include "warpset/cuda/event_stopwatch.h"
 #include "warpset/cuda/jit/program_cache.h"
 #include "warpset/cuda/kernels.h"
@@ -43,9 +44,10 @@ bool HasHappened(const Event& event) {
   return false;
 }
 
-void CopyCord(const absl::Cord& bytes, std::byte* target) {
+// For a buffer that only the card will read.
+void StreamCord(const absl::Cord& bytes, std::byte* target) {
   for (const std::string_view chunk : bytes.Chunks()) {
-    std::memcpy(target, chunk.data(), chunk.size());
+    StreamingCopy(std::as_bytes(std::span(chunk)), target);
     target += chunk.size();
   }
 }
@@ -186,7 +188,7 @@ absl::Status CudaStream::Write(const Array& target, int64_t byte_offset, const a
 absl::Status CudaStream::WriteStaged(std::byte* target, const absl::Cord& bytes,
                                      StagingPool::Lease buffer) {
   WARPSET_ASSIGN_OR_RETURN(Event copied, CreateEvent());
-  CopyCord(bytes, buffer.get());
+  StreamCord(bytes, buffer.get());
   WARPSET_RETURN_IF_CUDA_ERROR(cudaMemcpyAsync(target, buffer.get(), bytes.size(),
                                                cudaMemcpyHostToDevice, stream_.ForWork()));
   WARPSET_RETURN_IF_CUDA_ERROR(cudaEventRecord(copied.get(), stream_.ForWork()));
@@ -196,9 +198,8 @@ absl::Status CudaStream::WriteStaged(std::byte* target, const absl::Cord& bytes,
 }
 
 absl::Status CudaStream::WritePageable(std::byte* target, const absl::Cord& bytes) {
-  std::vector<std::byte>& copy = pageable_.emplace_back(bytes.size());
-  pageable_bytes_ += std::ssize(copy);
-  CopyCord(bytes, copy.data());
+  std::vector<char>& copy = pageable_.emplace_back(bytes.size());
+  pageable_bytes_ += static_cast<int64_t>(absl::CopyCordToSpan(bytes, absl::MakeSpan(copy)));
   WARPSET_RETURN_IF_CUDA_ERROR(
       cudaMemcpyAsync(target, copy.data(), copy.size(), cudaMemcpyHostToDevice, stream_.ForWork()));
   const bool full = pageable_bytes_ >= kMaxPageableBytes || pageable_.size() >= kMaxPageableCopies;

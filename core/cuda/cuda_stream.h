@@ -75,7 +75,7 @@ class CudaStream final : public Stream {
   std::unique_ptr<Workspace> workspace_;
   std::unique_ptr<Stopwatch> stopwatch_;
   // The sources of pageable copies, which CUDA may read until the next synchronization.
-  std::vector<std::vector<std::byte>> pageable_;
+  std::vector<std::vector<char>> pageable_;
   int64_t pageable_bytes_ = 0;
 };
 

@@ -7,6 +7,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "warpset/base/streaming_copy.h"
 #include "warpset/client/host_array.h"
 
 namespace warpset::internal::client {
@@ -22,19 +23,30 @@ class BufferSink final : public ArraySink {
                                                      ", but the buffer holds ", DTypeName(dtype_)));
     }
     const int64_t room = std::ssize(buffer_) / ByteWidth(dtype);
-    if (length <= room) return absl::OkStatus();
-    return absl::OutOfRangeError(
-        absl::StrCat("the result has ", length, " elements, but the buffer has room for ", room));
+    if (length > room) {
+      return absl::OutOfRangeError(
+          absl::StrCat("the result has ", length, " elements, but the buffer has room for ", room));
+    }
+    fits_in_cache_ = length * ByteWidth(dtype) <= kCacheBytes;
+    return absl::OkStatus();
   }
 
   absl::Status Write(int64_t offset, std::span<const std::byte> bytes) override {
-    std::memcpy(buffer_.data() + offset, bytes.data(), bytes.size());
+    if (fits_in_cache_) {
+      std::memcpy(buffer_.data() + offset, bytes.data(), bytes.size());
+    } else {
+      StreamingCopy(bytes, buffer_.data() + offset);
+    }
     return absl::OkStatus();
   }
 
  private:
+  // Of a larger result, the caller would find little still in a cache.
+  static constexpr int64_t kCacheBytes = 32 << 20;
+
   DType dtype_;
   std::span<std::byte> buffer_;
+  bool fits_in_cache_ = true;
 };
 
 }  // namespace warpset::internal::client
