@@ -45,7 +45,7 @@ bool HasHappened(const Event& event) {
 }
 
 // For a buffer that only the card will read.
-void StreamCord(const absl::Cord& bytes, std::byte* target) {
+void StreamingCopyCord(const absl::Cord& bytes, std::byte* target) {
   for (const std::string_view chunk : bytes.Chunks()) {
     StreamingCopy(std::as_bytes(std::span(chunk)), target);
     target += chunk.size();
@@ -188,7 +188,7 @@ absl::Status CudaStream::Write(const Array& target, int64_t byte_offset, const a
 absl::Status CudaStream::WriteStaged(std::byte* target, const absl::Cord& bytes,
                                      StagingPool::Lease buffer) {
   WARPSET_ASSIGN_OR_RETURN(Event copied, CreateEvent());
-  StreamCord(bytes, buffer.get());
+  StreamingCopyCord(bytes, buffer.get());
   WARPSET_RETURN_IF_CUDA_ERROR(cudaMemcpyAsync(target, buffer.get(), bytes.size(),
                                                cudaMemcpyHostToDevice, stream_.ForWork()));
   WARPSET_RETURN_IF_CUDA_ERROR(cudaEventRecord(copied.get(), stream_.ForWork()));
